@@ -1,0 +1,1 @@
+"""The public verbs and results: labels, input conversion and display."""

@@ -1,0 +1,1 @@
+"""Scaling, and distances between mixed rows with gaps."""

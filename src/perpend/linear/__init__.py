@@ -1,0 +1,1 @@
+"""Dense and sparse factors, and the diagnostics that every least-squares job shares."""

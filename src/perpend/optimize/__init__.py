@@ -1,0 +1,1 @@
+"""Minimisers that keep their path."""
