@@ -1,0 +1,1 @@
+"""perpend timed beside its peers. Run `python dev.py bench --help`."""
