@@ -1,0 +1,86 @@
+"""Any table that a user may pass, as a pandas frame."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from perpend.errors import InputError
+from perpend.formats.table import TableFile, read_file
+from perpend.phrases import listed
+
+# A pandas, polars or Arrow table, a NumPy array, a mapping of columns, a list of rows, or a path.
+Data = Any
+Names = Hashable | Iterable[Hashable] | None
+
+
+@dataclass(frozen=True)
+class Input:
+    """A user's table. `frame` may share memory with it, so it must not be written to."""
+
+    frame: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    file: TableFile | None = None
+
+
+def as_table(data: Data) -> Input:
+    """Return `data` as a frame. The columns of an array are named by position, from 0."""
+    if isinstance(data, str | PathLike):
+        data = read_file(data)
+    if isinstance(data, TableFile):
+        return Input(data.frame, data.notes, data)
+    frame = _as_frame(data)
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise InputError(f"More than one column is named {listed(repeated)}. Rename them.")
+    return Input(frame, tuple(frame.attrs.get("perpend_notes", ())))
+
+
+def _as_frame(data: Data) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, np.ndarray | pd.Series | Mapping | list | tuple):
+        try:
+            return pd.DataFrame(data, copy=False).infer_objects()
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The data does not form rows and columns: {error}") from error
+
+    import narwhals.stable.v2 as nw
+
+    table = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        raise InputError(
+            f"A {type(data).__name__} is not a table. "
+            "Pass a pandas, polars or Arrow table, a NumPy array or a path."
+        )
+    return table.to_pandas()
+
+
+def find_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable:
+    """Return the column that `name` asks for: itself, or its only match in other letter case."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    folded = [column for column in columns if _folded(column) == _folded(name)]
+    if len(folded) == 1:
+        return folded[0]
+    close = folded or get_close_matches(str(name), [str(column) for column in columns], n=1)
+    hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    raise InputError(f"There is no column {name!r}.{hint} The columns are {listed(columns, 20)}.")
+
+
+def find_columns(names: Names, columns: Iterable[Hashable]) -> list[Hashable]:
+    """Return the columns that one name, several or `None` ask for, each once."""
+    if names is None:
+        return []
+    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    columns = list(columns)
+    return list(dict.fromkeys(find_column(name, columns) for name in several))
+
+
+def _folded(name: Hashable) -> str:
+    return str(name).strip().casefold()

@@ -1,0 +1,22 @@
+"""What the results of all four verbs share."""
+
+from abc import ABC, abstractmethod
+
+from perpend.summary import Summary
+
+
+class Result(ABC):
+    """A result that can be printed, shown in a notebook and written to a file.
+
+    Subclasses are frozen dataclasses with `repr=False` and a `notes` tuple: plain sentences, the
+    most important first, on what was done to the data and what deserves a look.
+    """
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Return the verdict, notes, figures and tables that every output is made from."""
+
+    def __repr__(self) -> str:
+        from perpend.output.text import as_text
+
+        return as_text(self.summary())

@@ -1,0 +1,51 @@
+"""The `perpend` command: its subcommands, and how it ends."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from perpend.errors import InputError, MissingExtraError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+app = App(
+    name="perpend",
+    help="Least squares that shows its work.",
+    default_parameter=Parameter(negative_iterable=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for _name, _help in {
+    "fit": "Fit a regression, with its diagnostics.",
+    "adjust": "Adjust a survey network, and look for blunders.",
+    "embed": "Map rows or dissimilarities so that distances are kept.",
+    "fill": "Fill the gaps of a table from the nearest rows.",
+    "explore": "Open an interactive page on the geometry of least squares.",
+}.items():
+    app.command(f"perpend.cli.{_name}:{_name}", name=_name, help=_help)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (InputError, MissingExtraError, CycloptsError) as error:
+        from perpend.output.text import printable
+
+        print(f"perpend: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again on exit, which would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def main() -> None:
+    """Run the process's own command line."""
+    sys.exit(run(sys.argv[1:]))
