@@ -1,11 +1,13 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from perpend.cli.app import run
 
@@ -55,3 +57,27 @@ def command(capsys):
         return Finished(status, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium")
+    if not chromium:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A laptop-sized tab. Any console error or network request fails the test."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, offline=True)
+    tab = context.new_page()
+    faults = []
+    local = ("file:", "data:", "blob:")
+    tab.on("pageerror", faults.append)
+    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    tab.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    yield tab
+    context.close()
+    assert faults == []
