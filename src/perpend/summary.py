@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -30,6 +31,9 @@ class Table:
     The terminal summary shows its first `brief_rows` rows (with none, it is not computed there),
     and of those the `brief_columns` if any are named. `specs` gives format specifications by
     column. `keep_index` is false where the index means nothing to the user.
+
+    `source` is the `TableFile` of which this table is a copy, row for row, with gaps filled and
+    perhaps columns added. A writer then gives that file back as it came, with only those changes.
     """
 
     key: str
@@ -39,6 +43,7 @@ class Table:
     brief_columns: Sequence[str] = ()
     specs: Sequence[tuple[str, str]] = ()
     keep_index: bool = True
+    source: object = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,8 @@ class Summary:
     """A whole result.
 
     `kind` is the verb that made it. `verdict` is the one sentence to read first. The first of
-    `tables` is the main one: a file that holds a single table gets that.
+    `tables` is the main one: a file that holds a single table gets that. `inputs` are the
+    files that the result was made from, which no writer may replace.
     """
 
     kind: str
@@ -55,3 +61,4 @@ class Summary:
     notes: Sequence[str]
     figures: Sequence[Figure]
     tables: Sequence[Table]
+    inputs: Sequence[Path] = ()
