@@ -56,6 +56,7 @@ def test_solves_and_inverse_match_dense(rows, columns, density, rng):
     assert_allclose(factor.inverse_diagonal(), np.diag(inverse))
     cofactors = factor.row_products(design, every, every)
     assert_allclose(cofactors, np.diag(dense @ inverse @ dense.T), atol=1e-12)
+    assert_allclose(factor.row_images(design), (dense @ inverse)[design.tocoo().coords], atol=1e-12)
 
     i, j = np.divmod(np.arange(columns**2), columns)
     entries = factor.inverse_entries(i, j)

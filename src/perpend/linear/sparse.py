@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, eye_array
+from scipy.sparse import csc_array, csr_array
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.linear import sparse_kernels as kernels
 from perpend.linear.sparse_pattern import Pattern, analyse
 from perpend.parallel import map_blocks, spans
 
-_PAIRS_IN_A_BLOCK = 50_000
+_ROWS_IN_A_BLOCK = 50_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,23 +75,36 @@ class SparseFactor:
         Two unknowns that share an observation, or a block of weights, always have their entry.
         Other pairs may give NaN: use `solve` for those.
         """
-        return self.row_products(eye_array(len(self.reciprocal), format="csr"), rows, columns)
+        place, inverse = self.pattern.place, self._selected_inverse
+        return kernels.entries_at(self.pattern, inverse, place[rows], place[columns])
+
+    def row_images(self, design: csr_array) -> Floats:
+        """Return AQ at the stored entries of the `design` A, in the order of `design.data`.
+
+        Row i is Qaᵢᵀ: how observation i moves its own unknowns. Its product with aᵢ is the
+        cofactor of the adjusted observation, which times the weight is the leverage.
+        """
+        inverse, images = self._selected_inverse, np.zeros(design.nnz)
+        starts, places = design.indptr.astype(np.intp), self.pattern.place[design.indices]
+        entries = design.data.astype(np.float64, copy=False)
+
+        def fill(span: slice) -> None:
+            rows = starts[span.start : span.stop + 1]
+            kernels.row_images(self.pattern, inverse, rows, places, entries, images)
+
+        map_blocks(fill, spans(design.shape[0], _ROWS_IN_A_BLOCK))
+        return images
 
     def row_products(self, design: csr_array, these: Ints, those: Ints) -> Floats:
         """Return aᵢQaⱼᵀ for each i of `these` and j of `those`, where aᵢ is a row of `design`.
 
-        With i = j that is the cofactor of an adjusted observation, and wᵢ times it is the
-        leverage. Every pair that W stores is available; other pairs may give NaN.
+        Every pair that W stores is available; other pairs may give NaN.
         """
-        inverse, places = self._selected_inverse, self.pattern.place[design.indices]
-        matrix = design.indptr.astype(np.intp), places, design.data.astype(np.float64, copy=False)
-
-        def products(span: slice) -> Floats:
-            pairs = these[span].astype(np.intp), those[span].astype(np.intp)
-            return kernels.row_products(self.pattern, inverse, *matrix, *pairs)
-
-        blocks = map_blocks(products, spans(len(these), _PAIRS_IN_A_BLOCK))
-        return np.concatenate([np.empty(0), *blocks])
+        left, right = design[these].tocoo(), design[those]
+        terms = right[left.row].tocoo()
+        entries = self.inverse_entries(left.col[terms.row], terms.col)
+        products = left.data[terms.row] * entries * terms.data
+        return np.bincount(left.row[terms.row], products, len(these)).astype(np.float64)
 
     @cached_property
     def _selected_inverse(self) -> Floats:

@@ -9,7 +9,7 @@ for negative indices and lets them use vector instructions.
 import numpy as np
 
 from perpend.arrays import Bools, Floats, Ints
-from perpend.kernels import kernel, vector_kernel
+from perpend.kernels import inline_kernel, kernel, vector_kernel
 from perpend.linear.sparse_pattern import WIDEST_PANEL, Pattern
 
 # Pivot j is zᵀNz for z = L⁻ᵀeⱼ, and rounding leaves about ε·Σ Nᵢᵢzᵢ² in it. A pivot within a
@@ -258,30 +258,36 @@ def _finish_panel(
         z[column + j] = reciprocal[first + j] - passed_on
 
 
+@inline_kernel
+def _entry(pattern: Pattern, z: Floats, one: int, other: int) -> float:
+    """Return Z[one, other], or NaN where the panels do not hold it."""
+    i, j = max(one, other), min(one, other)
+    s = pattern.node[j]
+    first, top, end = pattern.first[s], pattern.row_start[s], pattern.row_start[s + 1]
+    at = top + i - first if i < pattern.first[s + 1] else _search(pattern.rows, top, end, i)
+    stored = at < end and pattern.rows[min(at, end - 1)] == i
+    entry: float = z[pattern.panel_start[s] + (j - first) * (end - top) + min(at, end - 1) - top]
+    return entry if stored else np.nan
+
+
 @kernel
-def row_products(
-    pattern: Pattern,
-    z: Floats,
-    starts: Ints,
-    places: Ints,
-    entries: Floats,
-    these: Ints,
-    those: Ints,
-) -> Floats:
-    """Return aᵢZaⱼᵀ for pairs of rows of a sparse A; NaN where Z lacks an entry that is needed."""
-    _, _, node, first, row_start, rows, panel_start = pattern
-    products = np.zeros(len(these))
-    for pair in range(len(these)):
-        this, that = these[pair], those[pair]
-        for a in range(starts[this], starts[this + 1]):
-            for b in range(a if this == that else starts[that], starts[that + 1]):
-                i, j = max(places[a], places[b]), min(places[a], places[b])
-                s = node[j]
-                top, end = row_start[s], row_start[s + 1]
-                at = top + i - first[s] if i < first[s + 1] else _search(rows, top, end, i)
-                entry = np.nan
-                if at < end and rows[at] == i:
-                    entry = z[panel_start[s] + (j - first[s]) * (end - top) + at - top]
-                twice = this == that and a != b
-                products[pair] += (1 + twice) * entries[a] * entry * entries[b]
-    return products
+def entries_at(pattern: Pattern, z: Floats, rows: Ints, columns: Ints) -> Floats:
+    """Return Z[rows, columns], pair by pair."""
+    entries = np.zeros(len(rows))
+    for k in range(len(rows)):
+        entries[k] = _entry(pattern, z, rows[k], columns[k])
+    return entries
+
+
+@kernel
+def row_images(
+    pattern: Pattern, z: Floats, starts: Ints, places: Ints, entries: Floats, images: Floats
+) -> None:
+    """Add to `images` the entries of AZ that lie where a sparse A, given by rows, has its own."""
+    for row in range(len(starts) - 1):
+        for a in range(starts[row], starts[row + 1]):
+            for b in range(a, starts[row + 1]):
+                entry = _entry(pattern, z, places[a], places[b])
+                images[a] += entry * entries[b]
+                if a != b:
+                    images[b] += entry * entries[a]
