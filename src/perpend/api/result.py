@@ -20,3 +20,9 @@ class Result(ABC):
         from perpend.output.text import as_text
 
         return as_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        from perpend.api.pictures import pictures
+        from perpend.output.report.notebook import as_block
+
+        return as_block(self.summary(), list(pictures(self)))

@@ -21,3 +21,8 @@ def stylesheet() -> str:
     """Return the shared CSS, with each colour as a variable such as `--blue`."""
     variables = "".join(f"--{name}: {colour}; " for name, colour in COLOURS.items())
     return f":root {{ {variables}}}\n" + (files(__package__) / "theme.css").read_text("utf-8")
+
+
+def plotly_script() -> str:
+    """Return plotly.js, which comes in plotly's wheel, for a page to carry."""
+    return (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
