@@ -47,15 +47,13 @@ def test_solves_and_inverse_match_dense(rows, columns, density, rng):
     dense = design.toarray()
     inverse = np.linalg.inv(dense.T * weights @ dense)
     factor = pickle.loads(pickle.dumps(factorize(design, weights)))
-    right, every = rng.normal(size=(columns, 3)), np.arange(len(dense))
+    right = rng.normal(size=(columns, 3))
 
     assert len(factor.dependent) == 0
     assert factor.null_space().shape == (columns, 0)
     assert_allclose(factor.solve(right), inverse @ right, atol=1e-11)
     assert_allclose(factor.solve(right[:, 0]), inverse @ right[:, 0], atol=1e-11)
     assert_allclose(factor.inverse_diagonal(), np.diag(inverse))
-    cofactors = factor.row_products(design, every, every)
-    assert_allclose(cofactors, np.diag(dense @ inverse @ dense.T), atol=1e-12)
     assert_allclose(factor.row_images(design), (dense @ inverse)[design.tocoo().coords], atol=1e-12)
 
     i, j = np.divmod(np.arange(columns**2), columns)
@@ -70,10 +68,10 @@ def test_correlated_blocks(rng):
     roots = rng.normal(size=(30, 3, 5))
     weights = sparse.csr_array(sparse.block_diag(list(roots @ roots.mT)))
     dense = design.toarray()
-    expected = dense @ np.linalg.inv(dense.T @ weights @ dense) @ dense.T
-    i, j = weights.nonzero()
-    products = factorize(design, weights).row_products(design, i, j)
-    assert_allclose(products, expected[i, j], atol=1e-10)
+    normal = dense.T @ weights @ dense
+    i, j = normal.nonzero()
+    entries = factorize(design, weights).inverse_entries(i, j)
+    assert_allclose(entries, np.linalg.inv(normal)[i, j], atol=1e-10)
 
 
 def test_pattern_keeps_entries_that_are_zero_at_first(rng):
@@ -93,8 +91,8 @@ def test_each_part_and_each_unobserved_unknown_is_a_defect(rng):
     parts = np.array([0, 0, 0, 1, 2, 2, 3])
     assert_allclose(basis, parts == np.arange(4)[:, None])
     assert sorted(parts[factor.dependent]) == [0, 1, 2, 3]
-    every = np.arange(4)
-    assert_allclose(factor.row_products(design, every, every), [2 / 3, 2 / 3, 2 / 3, 1])
+    leverages = (factor.row_images(design) * design.data).reshape(4, 2).sum(axis=1)
+    assert_allclose(leverages, [2 / 3, 2 / 3, 2 / 3, 1])
 
 
 @pytest.mark.parametrize("side", [2, 3, 5, 12, 90])
@@ -132,4 +130,4 @@ def test_no_unknowns():
     design = sparse.csr_array((2, 0))
     factor = factorize(design, np.ones(2))
     assert factor.solve(np.empty(0)).shape == (0,)
-    assert list(factor.row_products(design, np.arange(2), np.arange(2))) == [0, 0]
+    assert factor.row_images(design).shape == (0,)

@@ -95,17 +95,6 @@ class SparseFactor:
         map_blocks(fill, spans(design.shape[0], _ROWS_IN_A_BLOCK))
         return images
 
-    def row_products(self, design: csr_array, these: Ints, those: Ints) -> Floats:
-        """Return aᵢQaⱼᵀ for each i of `these` and j of `those`, where aᵢ is a row of `design`.
-
-        Every pair that W stores is available; other pairs may give NaN.
-        """
-        left, right = design[these].tocoo(), design[those]
-        terms = right[left.row].tocoo()
-        entries = self.inverse_entries(left.col[terms.row], terms.col)
-        products = left.data[terms.row] * entries * terms.data
-        return np.bincount(left.row[terms.row], products, len(these)).astype(np.float64)
-
     @cached_property
     def _selected_inverse(self) -> Floats:
         inverse = np.zeros(len(self.values))

@@ -1,0 +1,125 @@
+"""Heights, plane places and spatial trilateration in turn, since each can help the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perpend.arrays import Bools, Floats, Ints
+from perpend.network.approximate.heights import relative_heights
+from perpend.network.approximate.plane import draw
+from perpend.network.approximate.sights import plane_sights
+from perpend.network.approximate.spatial import trilaterate
+from perpend.network.model import NO_POINT, Kind, Network, Role
+from perpend.phrases import listed
+
+_SPATIAL = [Kind.SLOPE_DISTANCE, Kind.ZENITH_ANGLE]
+_PLANE = [Kind.DIRECTION, Kind.ANGLE, Kind.AZIMUTH, Kind.DISTANCE, *_SPATIAL]
+_KINDS_BY_AXIS = (
+    [*_PLANE, Kind.DX, Kind.X],
+    [*_PLANE, Kind.DY, Kind.Y],
+    [*_SPATIAL, Kind.DH, Kind.DZ, Kind.Z],
+)
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """`coordinates` (n, 3) has the given values unchanged, and NaN where none was found.
+
+    `unplaced` are the points that still lack a coordinate on which an observation depends.
+    For the points in `mirrored`, another place fits the observations as well; `notes` say so.
+    """
+
+    coordinates: Floats
+    unplaced: Ints
+    mirrored: Ints
+    notes: tuple[str, ...]
+
+
+def approximate(network: Network) -> Approximation:
+    """Find the missing coordinates from the measured observations.
+
+    Where nothing is fixed or observed directly, a part with no coordinates gets its own frame.
+    """
+    needed = _needed(network)
+    network = network.keeping(~np.isnan(network.observations.value))
+    seen, coordinates = network.observations, network.points.coordinates.copy()
+    anchored = (network.points.roles == Role.FIXED).any(axis=0)
+    for axis, kind in enumerate((Kind.X, Kind.Y, Kind.Z)):
+        rows = np.flatnonzero((seen.kind == kind) & np.isnan(coordinates[seen.start, axis]))
+        coordinates[seen.start[rows], axis] = seen.value[rows]
+        anchored[axis] |= kind in seen.kind
+
+    mirrored: set[int] = set()
+    stages = (_heights, _plane, _free_heights, _spatial)
+    stage, lacking = 0, (needed & np.isnan(coordinates)).sum()
+    while lacking and stage < len(stages):
+        mirrored |= stages[stage](network, coordinates, anchored)
+        before, lacking = lacking, (needed & np.isnan(coordinates)).sum()
+        stage = 0 if stage and lacking < before else stage + 1
+
+    coordinates = np.where(needed, coordinates, network.points.coordinates)
+    unplaced = np.flatnonzero((needed & np.isnan(coordinates)).any(axis=1))
+    doubtful = np.array(sorted(mirrored), np.intp)
+    note = (
+        f"The observations fit a mirror image of {listed(network.points.names[doubtful])} "
+        "equally well, and one side was chosen. Give approximate coordinates to settle it."
+    )
+    return Approximation(coordinates, unplaced, doubtful, (note,) if mirrored else ())
+
+
+def _needed(network: Network) -> Bools:
+    """Mark the coordinates on which some observation depends."""
+    seen, needed = network.observations, np.zeros((len(network.points), 3), np.bool_)
+    for axis, kinds in enumerate(_KINDS_BY_AXIS):
+        ends = np.array([seen.start, seen.end, seen.backsight])[:, np.isin(seen.kind, kinds)]
+        needed[ends[ends != NO_POINT], axis] = True
+    return needed
+
+
+def _heights(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
+    heights, part = relative_heights(network.observations, coordinates)
+    coordinates[part < 0, 2] = heights[part < 0]
+    return set()
+
+
+def _free_heights(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
+    """Keep the relative heights of the parts that no slope distance could tie to a known one."""
+    seen = network.observations
+    heights, part = relative_heights(seen, coordinates)
+    slopes = seen.kind == Kind.SLOPE_DISTANCE
+    start, end = part[seen.start[slopes]], part[seen.end[slopes]]
+    sizes = np.bincount(part + 1, minlength=2)[1:]
+    chosen = sizes > 1
+    tied = np.append(start[start != end], end[start != end])
+    chosen[tied[tied >= 0]] = False
+    if not chosen.any() and part.min() >= 0:
+        chosen[sizes.argmax()] = sizes.max() > 1
+    rows = (part >= 0) & chosen[part] & ~anchored[2]
+    coordinates[rows, 2] = heights[rows]
+    return set()
+
+
+def _plane(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
+    if not np.isnan(coordinates[:, :2]).any():
+        return set()
+    seen = network.observations
+    heights, part = relative_heights(seen, coordinates)
+    rise = np.where(
+        part[seen.start] == part[seen.end], heights[seen.end] - heights[seen.start], np.nan
+    )
+    sense, unknown = network.frame.sense, np.isnan(coordinates[:, :2]).any(axis=1)
+    sights = plane_sights(network, rise)
+    given = np.intersect1d(np.flatnonzero(~unknown), [sights.start, sights.end])
+    places = coordinates[given, 0] + 1j * sense * coordinates[given, 1]
+    known = dict(zip(given.tolist(), places.tolist(), strict=True))
+    drawing = draw(sights.bearing_on(unknown), known, free=not anchored[:2].any())
+    found = drawing.world.found
+    places = np.array([drawing.world.places[point] for point in found], np.complex128)
+    old = coordinates[found, :2]
+    new = np.column_stack([places.real, sense * places.imag])
+    coordinates[found, :2] = np.where(np.isnan(old), new, old)
+    return drawing.mirrored
+
+
+def _spatial(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
+    return trilaterate(network.observations, coordinates, free=not anchored.any())
