@@ -199,7 +199,7 @@ class Correlations:
     coefficient: Floats = field(default_factory=lambda: np.empty(0))
 
     def among(self, kept: Bools) -> Self:
-        """Return the pairs of `kept` observations, renumbered as `Observations.take` leaves them."""
+        """Return the pairs of `kept` observations, numbered by their new positions."""
         both = kept[self.first] & kept[self.second]
         position = np.cumsum(kept) - 1
         return type(self)(

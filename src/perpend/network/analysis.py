@@ -1,0 +1,109 @@
+"""A finished adjustment with its statistics, each computed when it is first needed."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from perpend.arrays import Floats
+from perpend.linear.diagnostics import standardized
+from perpend.network.adjustment import Outcome, by_conditions, is_planned
+from perpend.network.precision import Precision, precision_of
+from perpend.network.reliability import Reliability, Testing, reliability_of
+from perpend.network.reweighting import balanced, robustly
+from perpend.network.snooping import Snooping, snoop
+from perpend.network.solve import Solution
+from perpend.network.weights import weighted
+
+# Below this σ̂₀/σ₀ the data are exact, and the residuals are rounding.
+_EXACT = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """`solution` is final; that of `outcome` has the weights as they were given.
+
+    `robust_weights` (by observation) and `factors` (by family) say how the weights were changed.
+    """
+
+    outcome: Outcome
+    solution: Solution
+    testing: Testing
+    robust_weights: Floats | None = None
+    factors: Floats | None = None
+    _before_robust: Snooping | None = field(default=None, repr=False)
+
+    @cached_property
+    def planned(self) -> bool:
+        """Whether nothing has been measured."""
+        return is_planned(self.solution.network)
+
+    @cached_property
+    def ratio(self) -> float:
+        """σ̂₀/σ₀ = √(vᵀPv/ν), or NaN where there is nothing to estimate it from."""
+        dof = self.solution.dof
+        return (self.solution.sum_of_squares / dof) ** 0.5 if dof and not self.planned else np.nan
+
+    @property
+    def scale(self) -> float:
+        """What multiplies every a priori deviation in the results."""
+        return 1.0 if self.testing.sigma_known else self.ratio
+
+    @cached_property
+    def precision(self) -> Precision:
+        """The covariances of the adjusted values."""
+        return precision_of(self.solution)
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        """How well each observation is checked."""
+        return reliability_of(self.precision)
+
+    @cached_property
+    def snooping(self) -> Snooping:
+        """The likely blunders."""
+        if self.planned:
+            return Snooping((), np.nan, complete=True)
+        return self._before_robust or snoop(self.solution, self.reliability, self.testing)
+
+    @property
+    def standardized(self) -> Floats:
+        """vᵢ/σ(vᵢ), Baarda's on the known scale and Pope's on the estimated one."""
+        scaled = self.solution.residual / self.solution.network.observations.sigma
+        return standardized(scaled, self.reliability.leverage, self._test_scale)
+
+    @property
+    def w_tests(self) -> Floats:
+        """(Pv)ᵢ/σ((Pv)ᵢ), the most powerful test of one among correlated observations."""
+        pulls = weighted(self.solution.weights, self.solution.residual)
+        return pulls / (self._test_scale * np.sqrt(self.reliability.test_variance))
+
+    @property
+    def detectable(self) -> Floats:
+        """The smallest detectable blunders, δ₀σ/√Mᵢᵢ; NaN where none would be detected."""
+        shift = self.testing.detectable(self.reliability.tests) * self.scale
+        return shift / np.sqrt(self.reliability.test_variance)
+
+    @property
+    def _test_scale(self) -> float:
+        return np.nan if self.planned or self.scale < _EXACT else self.scale
+
+
+def analyse(
+    outcome: Outcome, testing: Testing, *, robust: bool, components: bool, conditions: bool
+) -> Analysis:
+    """Reweight if asked, and settle the scale: without redundancy it can only be the a priori."""
+    solution = outcome.solution
+    planned = is_planned(solution.network)
+    if planned or not solution.dof:
+        testing, robust, components = replace(testing, sigma_known=True), False, False
+    snooping = weights = factors = None
+    if robust:
+        snooping = Analysis(outcome, solution, testing).snooping
+        least = 1.0 if testing.sigma_known or np.isnan(snooping.remaining_ratio) else 1e-3
+        solution, weights = robustly(solution, snooping, np.fmax(snooping.remaining_ratio, least))
+    if components:
+        solution, factors = balanced(solution)
+    if conditions and not planned:
+        solution = by_conditions(solution)
+    return Analysis(outcome, solution, testing, weights, factors, snooping)
