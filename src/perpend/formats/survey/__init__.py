@@ -1,0 +1,1 @@
+"""Surveyors' tables, gama-local XML and digital levels' files, as networks."""
