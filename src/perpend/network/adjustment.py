@@ -10,10 +10,12 @@ from perpend.errors import InputError
 from perpend.network.equations import by_kind
 from perpend.network.links import HEIGHT, PLAN, find_links, lone_directions, needing, read_by
 from perpend.network.model import Codes, Kind, Network, Role
-from perpend.network.solve import Solution, UndeterminedError, solve
+from perpend.network.solve import Solution, StuckError, UndeterminedError, solve
 from perpend.phrases import listed
 
 _LINEAR = by_kind(lambda equation: equation.linear)
+# From this σ̂₀/σ₀ on, the iteration may have ended in a wrong minimum, with a point folded over.
+_POOR_FIT = 30.0
 
 
 class Reason(IntEnum):
@@ -69,24 +71,61 @@ def adjust_network(given: Network, excluded: Bools) -> Outcome:
             "or needs a point that is neither fixed nor adjusted."
         )
 
-    coordinates, remarks = given.points.coordinates, ()  # type: Floats, tuple[str, ...]
+    coordinates = given.points.coordinates
+    remarks: tuple[str, ...] = ()
     if not _LINEAR[network.observations.kind].all():
         coordinates, remarks = _approximate(network)
         unplaced = read_by(network) & np.isnan(coordinates)
         network = _without(given, reasons, unplaced, Reason.UNPLACED_POINT)
     while len(network.observations):
         try:
-            solution = solve(network, coordinates)
+            solution, doubts = _best_solution(network, coordinates)
         except UndeterminedError as error:
             undetermined |= error.coordinates
             network = _without(given, reasons, undetermined, Reason.UNDETERMINED_POINT)
         else:
-            return Outcome(given, solution, reasons, unplaced, undetermined, remarks)
+            return Outcome(given, solution, reasons, unplaced, undetermined, doubts + remarks)
     raise InputError(
         f"The observations do not determine "
         f"{listed(given.points.names[(unplaced | undetermined).any(axis=1)])}, and nothing else is "
         "left to adjust. Add observations, fix more points, or give approximate coordinates."
     )
+
+
+def _best_solution(network: Network, coordinates: Floats) -> tuple[Solution, tuple[str, ...]]:
+    """Solve from `coordinates`, and if that goes badly, from computed ones as well."""
+    try:
+        solution = solve(network, coordinates)
+    except StuckError:
+        if (afresh := _solved_afresh(network)) is None:
+            raise
+    else:
+        squares = solution.sum_of_squares
+        if solution.design.linear or squares <= _POOR_FIT**2 * max(solution.dof, 1):
+            return solution, ()
+        afresh = _solved_afresh(network)
+        if afresh is None or afresh.sum_of_squares > squares / 2:
+            return solution, ()
+    off = np.nansum((afresh.coordinates - coordinates) ** 2, axis=1)
+    return afresh, (
+        "The approximate coordinates led to no good solution, so computed ones were used. Those of "
+        f"{network.points.names[off.argmax()]} were the furthest off, by {off.max() ** 0.5:,.1f} m.",
+    )
+
+
+def _solved_afresh(network: Network) -> Solution | None:
+    """Solve without the given approximate coordinates, unless the datum rests on them."""
+    points = network.points
+    forgotten = (points.roles != Role.FIXED) & ~np.isnan(points.coordinates)
+    if not forgotten.any() or find_links(network, PLAN).held.sum() < 2:
+        return None
+    bare = replace(points, coordinates=np.where(forgotten, np.nan, points.coordinates))
+    found = _approximate(replace(network, points=bare))[0]
+    try:
+        solution = solve(network, np.where(np.isnan(found), points.coordinates, found))
+    except InputError:
+        return None
+    return None if solution.defect else solution
 
 
 def _without(given: Network, reasons: Codes, coordinates: Bools, reason: Reason) -> Network:

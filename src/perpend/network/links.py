@@ -83,7 +83,7 @@ class Links:
 
 
 def find_links(network: Network, axes: slice) -> Links:
-    """Return the links in `PLAN` or `HEIGHT`; refuse points that are cut off from the fixed ones."""
+    """Return the links in `PLAN` or `HEIGHT`. Refuse points cut off from the fixed ones."""
     observations, roles = network.observations, network.points.roles[:, axes]
     count = len(roles)
     rows = (READS_PLAN if axes == PLAN else READS_HEIGHT)[observations.kind]

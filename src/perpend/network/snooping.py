@@ -135,7 +135,7 @@ class _Search:
         return self.fixed_responses
 
     def likeliest(self, hypotheses: Ints, w: Floats) -> int:
-        """Return the largest test. Of equals, take one that a reversed sign explains, or the first."""
+        """Return the largest test; of equals, one that a reversed sign explains, or the first."""
         equal = np.abs(w) >= np.abs(w).max() * _SAME_TEST
         observed = equal & (hypotheses < self.count)
         rows, observations = hypotheses[observed], self.solution.network.observations

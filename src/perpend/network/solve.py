@@ -44,6 +44,10 @@ class UndeterminedError(InputError):
         self.coordinates = coordinates
 
 
+class StuckError(InputError):
+    """The iteration does not converge."""
+
+
 @dataclass(frozen=True)
 class Solution:
     """An adjusted network. `start` and `state` are vectors over the slots of `design`.
@@ -165,14 +169,14 @@ def _descend(
     raise _not_converging(first, "no step improves the fit")
 
 
-def _not_converging(first: Solution, reason: str) -> InputError:
+def _not_converging(first: Solution, reason: str) -> StuckError:
     observations, names = first.network.observations, first.network.points.names
     sizes = np.abs(first.design.evaluate(first.start)[0]) / observations.sigma
     worst = [
         f"{observations.ids[row]} (at {names[observations.start[row]]}, {sizes[row]:,.0f} σ)"
         for row in np.argsort(-sizes)[:3]
     ]
-    return InputError(
+    return StuckError(
         f"The adjustment does not converge: {reason}. The usual cause is a grossly wrong "
         "observation, point name or approximate coordinate, or the wrong axes or angles. Furthest "
         f"from the approximate coordinates are {named('observation', worst)}. Correct what is "

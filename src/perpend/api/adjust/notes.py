@@ -1,0 +1,184 @@
+"""What an adjustment tells its reader: one verdict, and notes with the most important first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from perpend.api.adjust.suspects import subject_of, suspect_sentence
+from perpend.api.adjust.tables import REASONS
+from perpend.arrays import Bools, Floats, Ints
+from perpend.network.analysis import Analysis
+from perpend.network.links import HEIGHT, PLAN, find_links, read_by
+from perpend.network.model import Role
+from perpend.network.reweighting import FAMILIES, components_of
+from perpend.network.snooping import MOST_SUSPECTS
+from perpend.phrases import agreeing, counted, listed, named
+
+_MOST_SUSPECT_NOTES = 5
+_MOST_LOOPS_NAMED = 3
+# Two marks this close, in metres, are probably one mark under two names.
+_SAME_SPOT = 0.01
+
+
+def verdict(analysis: Analysis, failed_loops: int, test_passed: bool | None) -> str:
+    """Return the one sentence to read first."""
+    solution, suspects = analysis.solution, analysis.snooping.suspects
+    if analysis.planned:
+        return "Nothing is measured yet, so these deviations are predictions."
+    if not solution.dof:
+        return "No observation is redundant, so nothing has been checked."
+    if suspects:
+        first = subject_of(solution.network, suspects[0].hypothesis).phrase
+        if len(suspects) == 1:
+            return f"There is probably a blunder: check {first}."
+        return f"There are probably {len(suspects)} blunders: check {first} first."
+    if failed_loops:
+        fail = "fails its" if failed_loops == 1 else "fail their"
+        return (
+            f"No single blunder stands out, but {counted(failed_loops, 'loop')} {fail} tolerance."
+        )
+    if test_passed is False:
+        size = "larger" if analysis.ratio > 1 else "smaller"
+        return f"No blunder was found, but the residuals are {size} than the deviations predict."
+    return "No blunder was found."
+
+
+def blunder_notes(analysis: Analysis) -> Iterator[str]:
+    """Name the suspects, and say what became of them."""
+    snooping = analysis.snooping
+    for suspect in snooping.suspects[:_MOST_SUSPECT_NOTES]:
+        yield suspect_sentence(analysis, suspect)
+    if not snooping.complete:
+        yield f"The search for blunders stopped at {MOST_SUSPECTS} suspects, and there are more."
+    if analysis.robust_weights is not None:
+        weakened = analysis.solution.network.observations.ids[analysis.robust_weights < 0.5]
+        if len(weakened):
+            yield f"Robust reweighting took most of the weight from {named('observation', weakened)}."
+    elif snooping.suspects:
+        sigma0 = snooping.remaining_ratio * analysis.solution.network.sigma0
+        effect = "" if np.isnan(sigma0) else f"; without that, σ̂₀ would be {sigma0:.3g}"
+        yield (
+            f"These results still include what is suspected{effect}. "
+            "To leave an observation out, name its id under exclude."
+        )
+
+
+def lost_point_notes(analysis: Analysis) -> Iterator[str]:
+    """Name the points that have no result, and why."""
+    outcome = analysis.outcome
+    points = outcome.given.points
+    for marked, cause, remedy in (
+        (outcome.undetermined, "The observations leave {} undetermined", "Add observations"),
+        (outcome.unplaced, "No start could be found for {}, which may be undetermined",
+         "Add observations, or give approximate coordinates"),
+    ):  # fmt: skip
+        for what, axes in (("position", PLAN), ("height", HEIGHT)):
+            if len(names := points.names[marked[:, axes].any(axis=1)]):
+                subject = f"the {agreeing(names, what, what + 's')} of {listed(names)}"
+                yield f"{cause.format(subject)}. {remedy}."
+    yield from outcome.remarks
+    wanted = ~(points.roles == Role.FIXED).any(axis=1) & (points.roles != Role.UNUSED).any(axis=1)
+    explained = (outcome.undetermined | outcome.unplaced | read_by(analysis.solution.network)).any(
+        axis=1
+    )
+    if len(names := points.names[wanted & ~explained]):
+        yield f"No usable observation reaches {named('point', names)}."
+
+
+def loop_notes(loops: pd.DataFrame, failed: int) -> Iterator[str]:
+    """Name the first loops that fail, which come first in their table."""
+    if failed:
+        shown = loops.head(min(failed, _MOST_LOOPS_NAMED))
+        parts = [
+            f"{number} ({misclosure:+.1f} mm, where {tolerance:.1f} is allowed)"
+            for number, misclosure, tolerance in zip(
+                shown.index, shown["misclosure_mm"], shown["tolerance_mm"], strict=True
+            )
+        ]
+        more = [f"{failed - len(parts):,} more"] if failed > len(parts) else []
+        yield f"{named('Loop', parts + more)} {agreeing(parts, 'fails', 'fail')}."
+
+
+def scale_notes(analysis: Analysis, test_passed: bool | None) -> Iterator[str]:
+    """Say if the residuals contradict the deviations, or the deviations were rescaled."""
+    if test_passed is False and analysis.ratio > 1 and not analysis.snooping.suspects:
+        consequence = (
+            "The deviations below are too optimistic: set sigma to aposteriori to scale them."
+            if analysis.testing.sigma_known
+            else "The deviations below are scaled to match."
+        )
+        yield (
+            f"The χ² test fails: the residuals are {analysis.ratio:.2f} times what the a priori "
+            f"deviations predict. {consequence}"
+        )
+    if analysis.factors is not None:
+        families = components_of(analysis.solution, analysis.reliability).families
+        parts = [f"{FAMILIES[each]} by {analysis.factors[each]:.2f}" for each in families]
+        yield f"The deviations were multiplied to match the residuals: {listed(parts)}."
+
+
+def left_out_notes(analysis: Analysis) -> Iterator[str]:
+    """Name the observations that were not used."""
+    outcome = analysis.outcome
+    for reason, words in REASONS.items():
+        if len(ids := outcome.given.observations.ids[outcome.reasons == reason]):
+            yield f"{named('Observation', ids)} {agreeing(ids, 'was', 'were')} left out: {words}."
+
+
+def datum_notes(analysis: Analysis) -> Iterator[str]:
+    """Say what gives a free network its place."""
+    solution = analysis.solution
+    if (datum := solution.datum) is None:
+        return
+    points, unknowns = solution.network.points, solution.design.unknowns
+    moving = (datum.defects[datum.parts.of] > 0) & (unknowns < 3 * len(points))
+    chosen = np.unique(unknowns[moving & (datum.chosen > 0)] // 3)
+    every = len(chosen) == len(np.unique(unknowns[moving] // 3))
+    parts = max(
+        len(np.unique(links.part[links.floating]))
+        for links in (find_links(solution.network, axes) for axes in (PLAN, HEIGHT))
+    )
+    subject = (
+        f"The network has {parts:,} unconnected free parts" if parts > 1 else "The network is free"
+    )
+    yield (
+        f"{subject} (datum defect {solution.defect:,}): its datum is the minimum norm over "
+        f"{'all adjusted points' if every else named('point', points.names[chosen])}"
+        f"{', in each part separately' if parts > 1 else ''}."
+    )
+    placing = unknowns[moving & (datum.placing > 0)]
+    if not analysis.planned and np.isnan(points.coordinates.ravel()[placing]).any():
+        yield (
+            "Where no approximate value was given, the origin is arbitrary, and free heights "
+            "average zero. Name a known point under fixed to get real values."
+            if solution.design.linear
+            else "Some datum points had no coordinates, so the datum rests on computed ones."
+        )
+
+
+def check_notes(analysis: Analysis) -> Iterator[str]:
+    """Name the points that coincide, and the observations that nothing checks."""
+    solution = analysis.solution
+    names = solution.network.points.names
+    if len(pairs := _coinciding(solution.coordinates)):
+        yield (
+            f"These points coincide to {_SAME_SPOT * 1000:.0f} mm, and may be one point under two "
+            f"names: {listed([f'{names[a]} with {names[b]}' for a, b in pairs])}."
+        )
+    unchecked: Bools = ~analysis.reliability.checked
+    if solution.dof and unchecked.any():
+        ids = solution.network.observations.ids[unchecked]
+        yield (
+            f"Nothing checks {named('observation', ids)}: an error in "
+            f"{agreeing(ids, 'it', 'one of them')} would go straight into the results."
+        )
+
+
+def _coinciding(coordinates: Floats) -> Ints:
+    """Return pairs of points on one spot. Sorted along a skew line, they are nearly neighbours."""
+    placed = np.flatnonzero(~np.isnan(coordinates[:, 0]))
+    order = placed[np.argsort(coordinates[placed, :2] @ [np.cos(1.0), np.sin(1.0)])]
+    pairs = np.concatenate([np.column_stack([order[:-lag], order[lag:]]) for lag in (1, 2, 3)])
+    apart = np.nansum((coordinates[pairs[:, 0]] - coordinates[pairs[:, 1]]) ** 2, axis=1)
+    return np.sort(pairs[apart < _SAME_SPOT**2], axis=1)
