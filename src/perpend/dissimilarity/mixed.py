@@ -14,9 +14,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from perpend.arrays import Bools, Floats
+from perpend.arrays import Bools, Floats, Ints
 from perpend.kernels import inline_kernel, vector_kernel
 from perpend.parallel import map_blocks, spans
+
+Reals = NDArray[Any]  # float64 or float32, the same throughout a call.
 
 _TILE = 256  # Rows that are measured at once; their running sums stay in the first-level cache.
 _BLOCK_TERMS = 1 << 23  # A few milliseconds of work.
@@ -39,9 +41,10 @@ class Metric:
 @inline_kernel
 def term(difference: float, weight: float, cap: float) -> tuple[float, float]:
     """Return what one column adds to the sum and to the shared weight. A gap adds nothing."""
-    square = difference * difference
-    counted = weight if difference == difference else 0.0
-    return counted * (square if square < cap else cap) if counted else 0.0, counted
+    square, zero = difference * difference, type(weight)(0)  # float32 stays float32.
+    present = difference == difference
+    added = weight * (square if square < cap else cap)
+    return added if present else zero, weight if present else zero
 
 
 @inline_kernel
@@ -59,23 +62,23 @@ def shared_squares(
 
 @inline_kernel
 def tile_squares(
-    row: Floats, tile: Floats, weights: Floats, caps: Floats, totals: Floats, shared: Floats
+    row: Reals, tile: Reals, weights: Reals, caps: Reals, totals: Reals, shared: Reals
 ) -> None:
     """Write the sums and shared weights between `row` (p,) and the rows of `tile` (p, m)."""
     for k in range(tile.shape[1]):
         totals[k] = shared[k] = 0.0
     for j in range(len(row)):
         value, weight, cap = row[j], weights[j], caps[j]
-        if value == value:
+        if value == value and weight:
             for k in range(tile.shape[1]):
                 square, counted = term(value - tile[j, k], weight, cap)
                 totals[k] += square
                 shared[k] += counted
 
 
-def as_tiles(rows: Floats, size: int = _TILE) -> Floats:
+def as_tiles(rows: Reals, size: int = _TILE) -> Reals:
     """Return `rows` (n, p) as tiles (⌈n / size⌉, p, size), padded with empty rows."""
-    tiles = np.full((-(-len(rows) // size), rows.shape[1], size), np.nan)
+    tiles = np.full((-(-len(rows) // size), rows.shape[1], size), np.nan, rows.dtype)
     whole, rest = divmod(len(rows), size)
     tiles[:whole] = rows[: whole * size].reshape(whole, size, rows.shape[1]).swapaxes(1, 2)
     tiles[whole:, :, :rest] = rows[whole * size :].T
@@ -84,7 +87,7 @@ def as_tiles(rows: Floats, size: int = _TILE) -> Floats:
 
 def cross_distances(
     rows: Floats, others: Floats, metric: Metric, dtype: DTypeLike = np.float64
-) -> NDArray[Any]:
+) -> Reals:
     """Return the distances (n, m) from each of `rows` (n, p) to each of `others` (m, p).
 
     A distance depends on its two rows alone, to the last bit.
@@ -95,9 +98,7 @@ def cross_distances(
     return distances.reshape(n, m)
 
 
-def condensed_distances(
-    rows: Floats, metric: Metric, dtype: DTypeLike = np.float64
-) -> NDArray[Any]:
+def condensed_distances(rows: Floats, metric: Metric, dtype: DTypeLike = np.float64) -> Reals:
     """Return the distances of all pairs i < k, in the order of SciPy's `pdist`.
 
     The arithmetic is float64 whatever the `dtype` of the result.
@@ -125,12 +126,12 @@ def _measure(
     rows: Floats,
     others: Floats,
     metric: Metric,
-    firsts: NDArray[np.intp],
-    offsets: NDArray[np.intp],
-    distances: NDArray[Any],
+    firsts: Ints,
+    offsets: Ints,
+    distances: Reals,
 ) -> None:
     """Set `distances[offsets[i] + k]` for each row i and each other row k from `firsts[i]` on."""
-    tiles = as_tiles(others)
+    tiles = as_tiles(np.asarray(others, np.float64))
 
     def work(block: slice) -> None:
         _block(
@@ -154,9 +155,9 @@ def _block(
     count: int,
     weights: Floats,
     caps: Floats,
-    firsts: NDArray[np.intp],
-    offsets: NDArray[np.intp],
-    distances: NDArray[Any],
+    firsts: Ints,
+    offsets: Ints,
+    distances: Reals,
 ) -> None:
     wanted = 0.0
     for weight in weights:

@@ -1,0 +1,148 @@
+"""The user's table: read exactly, and given back in its own kind with donated cells in its gaps."""
+
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from perpend.api.inputs import Data, as_table
+from perpend.arrays import Bools, Ints
+from perpend.formats.table import TableFile
+
+# For each column, the positions of the rows that are filled, and their values.
+Patches = Mapping[Hashable, tuple[Ints, pd.Series]]
+Flags = Mapping[str, Bools]
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """A table as a `frame`. `native` is the NumPy, polars or Arrow original, if it was one."""
+
+    frame: pd.DataFrame
+    notes: tuple[str, ...]
+    file: TableFile | None
+    native: Any
+
+    @classmethod
+    def of(cls, data: Data) -> Self:
+        """Read `data`, with which the result may share memory."""
+        table = as_table(data)
+        if isinstance(data, np.ndarray):
+            return cls(table.frame, table.notes, None, data)
+        if _is_polars(data) or type(data).__module__.startswith("pyarrow"):
+            return cls(_with_exact_integers(table.frame, data), table.notes, None, data)
+        return cls(table.frame, table.notes, table.file, None)
+
+    def kept(self) -> Self:
+        """Return a copy that later changes to the user's table cannot reach."""
+        if isinstance(self.native, np.ndarray):
+            array = self.native.copy()
+            frame = as_table(array).frame.set_axis(self.frame.columns, axis=1)
+            return replace(self, frame=frame, native=array)
+        if _is_polars(self.native):
+            return replace(self, native=self.native.clone())
+        return self if self.file else replace(self, frame=self.frame.copy())
+
+    def as_pandas(self, patches: Patches, flags: Flags) -> pd.DataFrame:
+        """Return the table with `patches` in its gaps and `flags` as last columns."""
+        frame = self.frame.copy(deep=False)
+        for name, (rows, values) in patches.items():
+            frame[name] = _patched(frame[name], rows, values)
+        return pd.concat([frame, pd.DataFrame(flags, frame.index)], axis=1) if flags else frame
+
+    def as_given(self, patches: Patches, flags: Flags) -> Data:
+        """Return the same as `as_pandas`, in the kind of table that was given."""
+        if self.native is None:
+            return self.as_pandas(patches, flags)
+        if isinstance(self.native, np.ndarray):
+            return self._as_array(patches, flags)
+        if _is_polars(self.native):
+            return _as_polars(self.native, patches, flags)
+        return _as_arrow(self.native, patches, flags)
+
+    def _as_array(self, patches: Patches, flags: Flags) -> Any:
+        array = self.native
+        if array.dtype.names:
+            return self.as_pandas(patches, flags).to_records(index=False).view(np.ndarray)
+        numeric = all(pd.api.types.is_numeric_dtype(values) for _, values in patches.values())
+        filled = array.copy() if numeric or array.dtype.kind != "f" else array.astype(object)
+        cells = filled.reshape(self.frame.shape)
+        for name, (rows, values) in patches.items():
+            cells[rows, self.frame.columns.get_loc(name)] = values.to_numpy()
+        return np.column_stack([filled, *flags.values()]) if flags else filled
+
+
+def _is_polars(data: Data) -> bool:
+    return type(data).__module__.startswith("polars")
+
+
+def _with_exact_integers(frame: pd.DataFrame, data: Data) -> pd.DataFrame:
+    """Undo pandas' way of reading integers with nulls as floats, which rounds long ones."""
+    import pyarrow as pa
+
+    table = data.to_arrow() if _is_polars(data) else data
+    for name in frame.columns[frame.dtypes == np.float64]:
+        if pa.types.is_integer((column := table[str(name)]).type):
+            frame[name] = pd.arrays.ArrowExtensionArray(column)
+    return frame
+
+
+def _places(count: int, rows: Ints) -> Ints:
+    """Return where each cell of a filled column is, in the column followed by its patch."""
+    places = np.arange(count)
+    places[rows] = count + np.arange(len(rows))
+    return places
+
+
+def _patched(column: pd.Series, rows: Ints, values: pd.Series) -> pd.Series:
+    if column.dtype != values.dtype:
+        column, values = _in_one_type(column, values)
+    whole = pd.concat([column, values], ignore_index=True)
+    return whole.take(_places(len(column), rows)).set_axis(column.index)
+
+
+def _in_one_type(column: pd.Series, values: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Give donated values the type of the new rows' column, if it can hold them unchanged."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        known = column.dtype.categories
+        column = column.cat.add_categories([each for each in values.unique() if each not in known])
+    elif not column.count():  # The type of an empty column is an accident.
+        return values.iloc[:0].reindex(range(len(column))).set_axis(column.index), values
+    with suppress(TypeError, ValueError):
+        if (cast := values.astype(object).astype(column.dtype)).tolist() == values.tolist():
+            return column, cast
+    return column, values
+
+
+def _as_arrow(table: Any, patches: Patches, flags: Flags) -> Any:
+    import pyarrow as pa
+
+    for name, (rows, values) in patches.items():
+        place = table.schema.get_field_index(str(name))
+        column, donated = table.column(place), pa.array(values)
+        try:
+            donated = donated.cast(column.type)
+        except pa.ArrowException:  # New rows whose column is empty, or whole where donors are not.
+            column = column.cast(donated.type)
+        parts = [*column.chunks, *getattr(donated, "chunks", [donated])]
+        whole = pa.concat_arrays(parts).take(_places(len(column), rows))
+        table = table.set_column(place, table.field(place).with_type(whole.type), whole)
+    for name, filled in flags.items():
+        table = table.append_column(name, pa.array(filled))
+    return table
+
+
+def _as_polars(table: Any, patches: Patches, flags: Flags) -> Any:
+    import polars as pl
+
+    columns = []
+    for name, (rows, values) in patches.items():
+        column, donated = table[name], pl.from_pandas(values)
+        fractions = column.dtype.is_integer() and donated.dtype.is_float() and (donated % 1).sum()
+        dtype = donated.dtype if fractions or column.dtype == pl.Null else column.dtype
+        whole = pl.concat([column.cast(dtype), donated.cast(dtype)])
+        columns.append(whole.gather(_places(len(column), rows)))
+    return table.with_columns(*columns, *(pl.Series(*flag) for flag in flags.items()))

@@ -1,0 +1,137 @@
+"""A regression pooled over the drawn tables of a filling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from perpend import progress
+from perpend.api.fill import Filling
+from perpend.api.result import Result
+from perpend.errors import InputError
+from perpend.linear.distributions import t_critical, t_tail
+from perpend.phrases import agreeing, counted, named
+from perpend.regression.pooling import Pooled, pool
+from perpend.summary import Figure, Summary, Table
+
+if TYPE_CHECKING:
+    from perpend.api.fit import Fit
+
+_MUCH_MISSING = 0.5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PooledFit(Result):
+    """The `fits` to a `filling`'s drawn tables, combined by Rubin's rules.
+
+    `terms` has the columns of `Fit.terms`, and each term's `dof` and `missing_information`: the
+    share of its variance that the gaps cause. `sigma` and `r_squared` are averages over the fits.
+    """
+
+    terms: pd.DataFrame
+    covariance: pd.DataFrame
+    sigma: float
+    r_squared: float
+    level: float
+    fits: tuple["Fit", ...]
+    filling: Filling
+    notes: tuple[str, ...]
+
+    @property
+    def draws(self) -> int:
+        """How many tables were fitted."""
+        return len(self.fits)
+
+    def summary(self) -> Summary:
+        """Return the verdict, notes, figures and tables that every output is made from."""
+        filled = counted(int(self.filling.columns["filled"].sum()), "gap")
+        verdict = (
+            f"Pooled over {self.draws} tables, each with {filled} filled from the nearest rows. "
+            "The standard errors include the doubt about those values."
+        )
+        figures = [
+            Figure("sigma", "Residual deviation", self.sigma),
+            Figure("r_squared", "R²", self.r_squared),
+            Figure("draws", "Draws", self.draws, brief=False),
+            Figure("level", "Confidence level", self.level, brief=False),
+        ]
+        specs = [("t", ".2f"), ("p", ".2g"), ("dof", ".1f"), ("missing_information", ".2f")]
+        tables = [
+            Table("terms", "Terms", lambda: self.terms, brief_rows=40, specs=specs),
+            Table("covariance", "Covariance of the estimates", lambda: self.covariance),
+        ]
+        title = f"{self.fits[0].summary().title}, pooled"
+        inputs = self.filling.summary().inputs
+        return Summary("fit", title, verdict, self.notes, figures, tables, inputs)
+
+
+def pool_fits(
+    filling: Result, fit_one: Callable[[pd.DataFrame], "Fit"], *, level: float
+) -> PooledFit:
+    """Fit each drawn table of `filling` with `fit_one`, and pool the results."""
+    if not isinstance(filling, Filling):
+        raise InputError(f"A {type(filling).__name__} is not a table. Pass one of its tables.")
+    if not filling.draws:
+        raise InputError(
+            "Standard errors from one filled table are too small. Fill with draws=20, so that the "
+            "fit can pool over several; or, to fit the one table all the same, pass its .table."
+        )
+    fits: list[Fit] = []
+    for frame in filling.drawn_frames():
+        fits.append(fit_one(frame))
+        progress.report("Fitting the drawn tables", len(fits), filling.draws)
+    names = fits[0].terms.index
+    if not all(fit.terms.index.equals(names) for fit in fits):
+        raise InputError(
+            "The drawn tables give different terms, so their fits cannot be pooled: a rare "
+            "category is in the model for some of them only. Merge it with another."
+        )
+    estimates = np.array([fit.terms["estimate"] for fit in fits])
+    covariances = [fit.covariance.reindex(index=names, columns=names) for fit in fits]
+    pooled = pool(estimates, np.array(covariances), min(fit.dof for fit in fits))
+    terms = _terms(pooled, names, level)
+    return PooledFit(
+        terms,
+        pd.DataFrame(pooled.covariance, names, names),
+        float(np.sqrt(np.mean([fit.sigma**2 for fit in fits]))),
+        float(np.mean([fit.r_squared for fit in fits])),
+        level,
+        tuple(fits),
+        filling,
+        _notes(terms, fits, filling),
+    )
+
+
+def _terms(pooled: Pooled, names: pd.Index, level: float) -> pd.DataFrame:
+    estimate, se = pooled.estimate, np.sqrt(np.diag(pooled.covariance))
+    with np.errstate(invalid="ignore", divide="ignore"):  # An exact fit has no errors.
+        t = estimate / se
+    reach = se * [t_critical((1 - level) / 2, dof) for dof in pooled.dof]
+    columns = {
+        "estimate": estimate,
+        "se": se,
+        "t": t,
+        "p": [2 * t_tail(abs(each), dof) for each, dof in zip(t, pooled.dof, strict=True)],
+        "ci_lower": estimate - reach,
+        "ci_upper": estimate + reach,
+        "dof": pooled.dof,
+        "missing_information": pooled.missing_information,
+    }
+    return pd.DataFrame(columns, names)
+
+
+def _notes(terms: pd.DataFrame, fits: list["Fit"], filling: Filling) -> tuple[str, ...]:
+    """Return what holds for the pooled result: a note on one drawn table's rows does not."""
+    notes = []
+    if len(doubtful := terms.index[terms["missing_information"] > _MUCH_MISSING]):
+        notes.append(
+            f"More than half of the information on {named('term', doubtful)} is missing: "
+            f"{agreeing(doubtful, 'it rests', 'they rest')} mainly on filled values."
+        )
+    sometimes = np.array([fit.terms["estimate"].isna() for fit in fits])
+    if len(unsteady := terms.index[sometimes.any(axis=0) & ~sometimes.all(axis=0)]):
+        notes.append(f"Some drawn tables cannot determine {named('term', unsteady)}.")
+    notes += [note for note in fits[0].notes if all(note in fit.notes for fit in fits)]
+    return tuple(dict.fromkeys([*notes, *filling.notes]))

@@ -1,0 +1,92 @@
+"""A search through all donors, for the rule under which a donor may lack some of a row's columns.
+
+No box bounds such a distance: a donor that lacks the column in which it differs is near.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from perpend.arrays import Floats, Ints, Singles
+from perpend.filling.lanes import WIDTH, copies, if_at_most, if_below, load, places_at_most, store
+from perpend.filling.shortlist import (
+    ROUGHNESS,
+    Search,
+    Shortlist,
+    choose,
+    offer_near,
+    open_list,
+    rough_tiles,
+)
+from perpend.kernels import kernel
+
+_ROWS = 16  # Rows that use a stretch of donors while it is in the cache.
+_STRETCH_CELLS = 1 << 16
+_GOLDEN = 0.6180339887498949
+
+
+class Scan(NamedTuple):
+    """The donors `members`, as `tiles` (⌈m / 64⌉, p, 64)."""
+
+    members: Ints
+    tiles: Singles
+
+
+def lay_out(donors: Floats, pool: Ints) -> Scan:
+    """Prepare `donors[pool]` for scanning."""
+    # Scattered, because in a sorted table each donor would be nearer than the one before.
+    members = pool[np.argsort(np.arange(len(pool)) * _GOLDEN % 1)]
+    return Scan(members, rough_tiles(donors, members))
+
+
+@kernel
+def search_all(search: Search, order: Ints, starts: Ints, scan: Scan) -> None:
+    """Find donors for the runs of identical rows `order[starts[r] : starts[r + 1]]`."""
+    members, tiles = scan
+    runs, stretch = len(starts) - 1, 1 + _STRETCH_CELLS // (WIDTH * tiles.shape[1])
+    squares = np.empty((_ROWS, len(tiles), WIDTH), np.float32)
+    kept = np.empty(len(members), np.intp)
+    for first in range(0, runs, _ROWS):
+        batch = range(first, min(first + _ROWS, runs))
+        for start in range(0, len(tiles), stretch):
+            for r in batch:
+                shortlist = open_list(search, order[starts[r]])
+                _measure(shortlist, search.share, tiles, start, stretch, squares, r - first)
+        for r in batch:
+            shortlist = open_list(search, order[starts[r]])
+            count, limit = 0, np.float32(np.inf)
+            for t in range(len(tiles)):
+                tile = load(squares, r - first, t)
+                if places_at_most(tile, limit):
+                    count, limit = offer_near(
+                        search, shortlist, tile, members, t, kept, count, limit
+                    )
+            choose(search, shortlist, kept[:count], order[starts[r] : starts[r + 1]])
+
+
+@kernel
+def _measure(
+    shortlist: Shortlist,
+    share: float,
+    tiles: Singles,
+    start: int,
+    stretch: int,
+    squares: Singles,
+    slot: int,
+) -> None:
+    """Write the rough squares to a stretch of tiles; NaN where a donor shares too little."""
+    columns, terms, wanted = shortlist.columns, shortlist.terms, shortlist.wanted
+    enough = wanted * share * (1 - ROUGHNESS * (len(columns) + 4))
+    for t in range(start, min(start + stretch, len(tiles))):
+        total = shared = copies(0)
+        for c in range(len(columns)):
+            value, weight, cap = terms[c, 0], terms[c, 1], terms[c, 2]
+            difference = value - load(tiles, t, columns[c])
+            square = difference * difference
+            # Only NaN is not at most itself.
+            added = total + weight * if_below(cap, square, cap, square)
+            total = if_at_most(square, square, added, total)
+            shared = if_at_most(square, square, shared + weight, shared)
+        if wanted:
+            total = if_at_most(enough, shared, total * wanted / shared, np.nan)
+        store(squares, slot, t, total)

@@ -1,0 +1,125 @@
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+
+import perpend as pp
+
+LONG = 2**62 + 1
+X = [0.0, 0.1, 5.0]
+DAYS = [date(2020, 1, 1), date(2021, 2, 3)]
+MOMENTS = [datetime(2020, 1, 1, 1, 2, 3, 4), datetime(2021, 2, 3)]
+
+
+def gapped_and_filled(make, values):
+    """Row 1 has a gap, and row 0 is its nearest."""
+    near, far = values
+    return make([near, None, far]), make([near, near, far])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        ("float32", [0.1, 2]),
+        ("Float64", [0.1, 2]),
+        ("Int64", [LONG, 3]),
+        ("UInt8", [200, 3]),
+        ("int64[pyarrow]", [LONG, 3]),
+        ("boolean", [True, False]),
+        (object, [True, False]),
+        (object, ["None", "Some"]),
+        (object, [LONG, 3]),
+        (object, DAYS),
+        (object, [Decimal("0.10"), Decimal(2)]),
+        ("str", ["None", "Some"]),
+        ("string", ["None", "Some"]),
+        (pd.CategoricalDtype(["z", "unused", "a"]), ["a", "z"]),
+        (pd.CategoricalDtype(["z", "unused", "a"], ordered=True), ["a", "z"]),
+        ("datetime64[us]", MOMENTS),
+        ("datetime64[ns, Europe/Kyiv]", MOMENTS),
+        ("timedelta64[s]", [timedelta(1), timedelta(2)]),
+        ("period[M]", ["2020-01", "2021-02"]),
+        ("date32[pyarrow]", DAYS),
+    ],
+    ids=str,
+)
+def test_pandas_columns_keep_their_type_order_and_index(dtype, values):
+    index = pd.Index(["c", "a", "c"], name="who")
+    table, expected = gapped_and_filled(
+        lambda cells: pd.DataFrame({"x": X, "y": pd.Series(cells, dtype=dtype)}).set_axis(index),
+        values,
+    )
+    before = table.copy()
+    filling = pp.fill(table)
+    pd.testing.assert_frame_equal(filling.table, expected, check_exact=True)
+    pd.testing.assert_frame_equal(filling.apply(table), expected, check_exact=True)
+    pd.testing.assert_frame_equal(table, before, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        (pl.Int64, [LONG, 3]),
+        (pl.UInt8, [200, 3]),
+        (pl.Float32, [0.1, 2.0]),
+        (pl.Boolean, [True, False]),
+        (pl.String, ["None", "Some"]),
+        (pl.Categorical, ["b", "a"]),
+        (pl.Enum(["z", "unused", "a"]), ["a", "z"]),
+        (pl.Date, DAYS),
+        (pl.Time, [time(1, 2), time(3)]),
+        (pl.Datetime("ns", "Europe/Kyiv"), MOMENTS),
+        (pl.Duration("ms"), [timedelta(1), timedelta(2)]),
+        (pl.Decimal(10, 2), [Decimal("0.10"), Decimal("200.00")]),
+    ],
+    ids=str,
+)
+def test_polars_and_arrow_come_back_as_they_were(dtype, values):
+    table, expected = gapped_and_filled(
+        lambda cells: pl.DataFrame({"x": X, "y": pl.Series(cells, dtype=dtype)}), values
+    )
+    assert_frame_equal(pp.fill(table).table, expected, check_exact=True)
+    arrow = pp.fill(table.to_arrow()).table
+    assert arrow.schema == table.to_arrow().schema
+    assert arrow.to_pydict() == expected.to_arrow().to_pydict()
+    assert table["y"].null_count() == 1
+
+
+def test_nan_is_a_gap_in_polars_and_arrow_too():
+    columns = {"x": X, "y": [1.0, np.nan, 2.0]}
+    assert pp.fill(pl.DataFrame(columns), flag=True).table.row(1) == (0.1, 1.0, True)
+    filled = pp.fill(pa.table(columns), flag=True).table
+    assert filled.to_pylist()[1] == {"x": 0.1, "y": 1.0, "y_filled": True}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, object])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_arrays_come_back_as_arrays(dtype, order):
+    array = np.array([X, [1, np.nan, 2]]).T.astype(dtype, order=order)
+    array.flags.writeable = False
+    filled = pp.fill(array).table
+    assert filled.dtype == dtype
+    assert filled[:, 1].tolist() == [1, 1, 2]
+
+
+def test_masked_and_structured_arrays():
+    masked = np.ma.array([[0, 7], [1, 0], [9, 8]], mask=[[0, 0], [0, 1], [0, 0]])
+    assert pp.fill(masked).table.tolist() == [[0, 7], [1, 7], [9, 8]]
+    records = np.array([(0, 7), (1, np.nan), (9, 8)], dtype=[("x", "i2"), ("y", "f4")])
+    filled = pp.fill(records).table
+    assert filled.dtype == records.dtype
+    assert filled.tolist() == [(0, 7), (1, 7), (9, 8)]
+
+
+@pytest.mark.parametrize("make", [np.asarray, lambda array: pd.DataFrame(array, copy=False)])
+def test_later_changes_to_the_input_do_not_reach_the_result(make):
+    array = np.array([X, [1, np.nan, 2]]).T
+    filling = pp.fill(make(array))
+    array[:] = -1
+    assert np.asarray(filling.table)[:, 1].tolist() == [1, 1, 2]
+    assert filling.apply(np.array([[4, np.nan]])).tolist() == [[4, 2]]
