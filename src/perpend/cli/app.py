@@ -1,5 +1,7 @@
 """The `perpend` command: its subcommands, and how it ends."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -33,19 +35,34 @@ def run(arguments: Sequence[str]) -> int:
     try:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
-    except (InputError, MissingExtraError, CycloptsError) as error:
-        from perpend.output.text import printable
-
-        print(f"perpend: {printable(str(error))}", file=sys.stderr)
-        return BAD_INPUT
+    except CycloptsError as error:
+        command = " ".join(["perpend", *(error.command_chain or ())])
+        return _refuse(f"{' '.join(str(error).split())} See {command} --help.")
+    except (InputError, MissingExtraError) as error:
+        return _refuse(str(error))
+    except MemoryError:
+        return _refuse("There is not enough memory for this. Try fewer rows or columns.")
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
         # Python flushes standard output again on exit, which would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.ENOSPC:
+            return _refuse(f"The output cannot be written: {error.strerror}.")
     return 0
+
+
+def _refuse(message: str) -> int:
+    from perpend.output.text import printable
+
+    print(f"perpend: {printable(message)}", file=sys.stderr)
+    return BAD_INPUT
 
 
 def main() -> None:
     """Run the process's own command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may lack a letter.
     sys.exit(run(sys.argv[1:]))

@@ -1,14 +1,19 @@
 """The options that the four verbs share: how files are read, and where results go."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from perpend.errors import InputError
+
 if TYPE_CHECKING:
     from perpend.api.result import Result
+    from perpend.formats.source import Source
     from perpend.formats.table import ReadOptions, TableFile
 
 # A path on the command line. "-" is standard input.
@@ -21,11 +26,25 @@ class Reading:
     """Options that settle what the reader would otherwise decide."""
 
     separator: str | None = None
-    """The character between cells."""
+    """The character between cells, or tab or space."""
+    decimal: str | None = None
+    """The decimal mark: point or comma."""
     encoding: str | None = None
     """The text encoding, such as cp1251."""
     header: bool | None = None
-    """Whether the first row names the columns."""
+    """Whether the table's first row names the columns."""
+    skip: int | None = None
+    """How many lines stand above the table."""
+    sheet: str | None = None
+    """The name of a workbook's sheet, or its number from 1."""
+    dates: str | None = None
+    """The order in dates such as 01/02/2024: day-first or month-first."""
+    gap: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
+    """A further spelling of a missing value. May be repeated."""
+    text: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """A column to keep as typed. May be repeated."""
+    numeric: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    """A column to read as numbers. May be repeated."""
 
     def options(self) -> "ReadOptions":
         """Return these options in the reader's own form."""
@@ -33,13 +52,18 @@ class Reading:
 
         return ReadOptions(**asdict(self))
 
-    def table(self, path: Path) -> "TableFile":
-        """Read a table, with its rows numbered from 1 as people count them."""
+    def table(
+        self, path: "Path | Source", *, text: Callable[[str], object] | None = None
+    ) -> "TableFile":
+        """Read a table, with its rows numbered from 1 as people count them.
+
+        Columns whose header satisfies `text` stay as they were typed.
+        """
         import pandas as pd
 
         from perpend.formats.table import read_file
 
-        file = read_file(path, self.options())
+        file = read_file(path, self.options(), text=text)
         numbers = pd.RangeIndex(1, len(file.frame) + 1, name="row")
         return replace(file, frame=file.frame.set_axis(numbers))
 
@@ -49,19 +73,44 @@ class Reading:
 class Output:
     """Options that say where a result goes."""
 
-    output: Annotated[tuple[Path, ...], Parameter(alias="-o")] = ()
-    """Write the result to this file. May be repeated."""
+    output: Annotated[tuple[Path, ...], Parameter(alias="-o", show_default=False)] = ()
+    """Write a .csv, .tsv, .parquet, .xlsx, .json, .html, .png or .svg file. May be repeated."""
     table: str | None = None
-    """Which of the result's tables a .csv or .parquet file gets."""
-    json: Annotated[bool, Parameter(negative=())] = False
+    """Which of the result's tables a .csv, .tsv, .parquet or .xlsx file gets."""
+    picture: str | None = None
+    """Which of the result's pictures a .png or .svg file gets."""
+    json: Annotated[bool, Parameter(negative=(), show_default=False)] = False
     """Print the whole result as JSON instead of a summary."""
 
     def deliver(self, job: Callable[[], "Result"], *, inputs: Sequence[Path | None]) -> None:
-        """Run `job`, which reads `inputs`, then print and write its result."""
-        from perpend.api.files import write
-        from perpend.output.json import as_json
+        """Check the outputs, run `job`, which reads `inputs`, then write and print its result."""
+        from perpend.api.files import write_result
+        from perpend.cli.progress import shown_on_terminal
+        from perpend.output.json import json_pieces
+        from perpend.output.text import printable
 
-        result = job()
+        self._check(inputs)
+        with shown_on_terminal():
+            result = job()
+            notes = [
+                note
+                for path in self.output
+                for note in write_result(result, path, self.table, self.picture)
+            ]
+            pieces = json_pieces(result.summary()) if self.json else iter([f"{result}\n".encode()])
+            first = next(pieces)  # Costly tables are computed here.
+        for note in notes:
+            print(f"perpend: {printable(note)}", file=sys.stderr)
+        sys.stdout.writelines(piece.decode() for piece in chain([first], pieces))
+
+    def _check(self, inputs: Sequence[Path | None]) -> None:
+        if not self.output:
+            for option, value in (("table", self.table), ("picture", self.picture)):
+                if value is not None:
+                    raise InputError(f"--{option} chooses what a file gets. Name the file with -o.")
+            return
+
+        from perpend.output.files import check_output
+
         for path in self.output:
-            write(result, path, table=self.table)
-        print(as_json(result.summary()) if self.json else result)
+            check_output(path, inputs)

@@ -23,7 +23,7 @@ MOST_BYTES = 4 * 10**9
 MOST_UNPACKED_BYTES = 10**9
 _PIECE = 2**24
 _GZIP = b"\x1f\x8b"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class Text:
     encoding: str
     mark: bytes
     notes: tuple[str, ...]
+
+    def encode(self, text: str) -> bytes:
+        """Return other text as this file would hold it."""
+        orders = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
+        return self.mark + text.encode(orders.get(self.mark, self.encoding))
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,105 @@
-"""A table file as it was read."""
+"""A table file as it was read: bytes, then a grid of text, its layout, and typed columns."""
 
-from dataclasses import dataclass
-from os import PathLike
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from perpend.arrays import Ints
 from perpend.errors import InputError
+from perpend.formats.columns import ColumnType
+from perpend.formats.decide import grid_numbers, type_columns
+from perpend.formats.delimited import split_text
+from perpend.formats.dialect import find_dialect
+from perpend.formats.grid import Grid
+from perpend.formats.layout import Layout, find_layout
+from perpend.formats.options import ReadOptions
+from perpend.formats.parquet import is_parquet, read_parquet
+from perpend.formats.source import Location, Source, load
+from perpend.formats.workbook import is_workbook, read_sheet
 
-Location = str | PathLike[str]
+__all__ = [
+    "Location",
+    "Origin",
+    "ReadOptions",
+    "TableFile",
+    "grid_numbers",
+    "read_file",
+    "read_grid",
+]
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """What the user settled about a file. `None` leaves the decision to the reader."""
+class Origin:
+    """All that is needed to find a table's cells in its file again, and how they were typed."""
 
-    separator: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
+    source: Source
+    options: ReadOptions
+    layout: Layout
+    types: dict[str, ColumnType]
+    separator: str
 
 
 @dataclass(frozen=True)
 class TableFile:
-    """The typed columns of a file, and notes on whatever about it was not the plain case."""
+    """The typed columns of a file, and notes on whatever about it was not the plain case.
+
+    Row i starts on line `lines[i]` of the file that messages call `name`. A Parquet file has no
+    `origin`, and its rows count as lines.
+    """
 
     frame: pd.DataFrame
     notes: tuple[str, ...]
     path: Path
+    name: str
+    lines: Ints = field(repr=False)
+    decimal: str = "."
+    origin: Origin | None = field(default=None, repr=False)
+
+    def place(self, position: int) -> str:
+        """Return where the row at `position` is, for a message."""
+        return f"{self.name}, {'line' if self.origin else 'row'} {self.lines[position]}"
 
 
-def read_file(path: Location, options: ReadOptions | None = None) -> TableFile:
-    """Read the table at `path`."""
-    options = options or ReadOptions()
-    try:
-        frame = pd.read_csv(
-            path,
-            sep=options.separator or ",",
-            encoding=options.encoding,
-            header=None if options.header is False else 0,
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
+def read_file(
+    path: Location | Source,
+    options: ReadOptions | None = None,
+    *,
+    text: Callable[[str], object] | None = None,
+) -> TableFile:
+    """Read the table at `path`. Columns whose header satisfies `text` stay as they were typed."""
+    source, options = load(path), options or ReadOptions()
+    if is_parquet(source):
+        frame, notes = read_parquet(source)
+        return TableFile(frame, notes, source.path, source.name, np.arange(1, len(frame) + 1))
+    grid = read_grid(source, options)
+    layout = find_layout(grid, options)
+    typed = type_columns(grid, layout, options, text)
+    return TableFile(
+        pd.DataFrame(typed.values, copy=False),
+        (*grid.notes, *layout.notes, *typed.notes),
+        source.path,
+        grid.name,
+        grid.lines[layout.rows],
+        typed.decimal,
+        Origin(source, options, layout, typed.types, grid.separator),
+    )
+
+
+def read_grid(path: Location | Source, options: ReadOptions | None = None) -> Grid:
+    """Return every record of a text file or a sheet as text. Rows may be ragged."""
+    source, options = load(path), options or ReadOptions()
+    if is_workbook(source):
+        return read_sheet(source, options)
+    if is_parquet(source):
+        raise InputError(f"{source.name} is a Parquet file; this needs a text file or a workbook.")
+    decoded = source.decode(options.encoding)
+    if "\0" in decoded.text[:16]:
+        raise InputError(
+            f"{source.name} is not a text table, a workbook or a Parquet file. "
+            "If it is UTF-16 without a byte-order mark, set encoding to utf-16-le."
         )
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as a table: {error}") from error
-    return TableFile(frame, (), Path(path))
+    dialect = find_dialect(decoded.text, options.separator_character)
+    return split_text(source.name, decoded.text, dialect, decoded.notes)

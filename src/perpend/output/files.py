@@ -1,19 +1,83 @@
-"""A summary as a file."""
+"""A summary as a file, in the format that the file's suffix names."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
-from perpend.errors import check_choice
-from perpend.output.json import as_json
-from perpend.summary import Summary
+import pyarrow as pa
+
+from perpend.errors import InputError, check_choice, import_extra
+from perpend.output.atomic import check_writable
+from perpend.output.cells import arrow_columns, flat_frame
+from perpend.output.csv import write_csv
+from perpend.output.json import json_pieces
+from perpend.output.patched import patch_of, patched_sheets, patched_text
+from perpend.output.xlsx import frame_sheet, summary_sheets, workbook_bytes
+from perpend.phrases import listed
+from perpend.summary import Summary, Table
+
+DATA_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".json")
+PICTURE_SUFFIXES = (".html", ".png", ".svg")
 
 
-def write_summary(summary: Summary, path: Path, table: str | None) -> None:
-    """Write all of `summary` as JSON, or one of its tables as CSV."""
-    check_choice("The output's suffix", path.suffix, (".csv", ".json"))
-    tables = {each.key: each for each in summary.tables}
-    check_choice("table", table or summary.tables[0].key, tables)
-    if path.suffix == ".json":
-        path.write_text(as_json(summary), encoding="utf-8")
+def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that could not be written, before any long work is done for it."""
+    suffix = path.suffix.lower()
+    if suffix not in DATA_SUFFIXES + PICTURE_SUFFIXES:
+        raise InputError(
+            f"{path} cannot be written: its suffix does not name a format. "
+            f"The formats are {listed(DATA_SUFFIXES + PICTURE_SUFFIXES)}."
+        )
+    if suffix in (".png", ".svg"):
+        import_extra("matplotlib", extra="plot")
+    check_writable(path, inputs)
+
+
+def chosen_table(summary: Summary, key: str | None) -> Table:
+    """Return the table that `key` names, or else the main one."""
+    tables = {table.key: table for table in summary.tables}
+    if key is not None:
+        check_choice("table", key, tables)
+    return summary.tables[0] if key is None else tables[key]
+
+
+def write_data(summary: Summary, suffix: str, stream: BinaryIO, key: str | None) -> list[str]:
+    """Write `summary`, or the one table that the format holds, and return notes."""
+    table = chosen_table(summary, key)
+    if suffix == ".json":
+        stream.writelines(json_pieces(summary))
+    elif suffix == ".parquet":
+        _write_parquet(table, stream)
+    elif suffix == ".xlsx":
+        return _write_workbook(summary, table, stream, alone=key is not None)
     else:
-        chosen = tables[table] if table else summary.tables[0]
-        chosen.load().to_csv(path, index=chosen.keep_index)
+        return _write_text(table, stream, "\t" if suffix == ".tsv" else ",")
+    return []
+
+
+def _write_parquet(table: Table, stream: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
+    frame = flat_frame(table)
+    pq.write_table(pa.table(arrow_columns(frame), names=list(frame.columns)), stream)
+
+
+def _write_text(table: Table, stream: BinaryIO, separator: str) -> list[str]:
+    patch = patch_of(table.source, table.load())
+    if patch and not patch.for_workbook and separator in (",", patch.origin.separator):
+        content, notes = patched_text(patch)
+        stream.write(content)
+        return notes
+    return write_csv(flat_frame(table, unnamed=""), stream, separator)
+
+
+def _write_workbook(summary: Summary, table: Table, stream: BinaryIO, *, alone: bool) -> list[str]:
+    patch = patch_of(table.source, table.load())
+    if patch and patch.for_workbook:
+        stream.write(workbook_bytes(patched_sheets(patch)))
+        return ["The workbook has every sheet's values, but not their formulas or formatting."]
+    if alone:
+        stream.write(workbook_bytes([frame_sheet(table.key, flat_frame(table, unnamed=""))]))
+    else:
+        stream.write(workbook_bytes(summary_sheets(summary)))
+    return []

@@ -1,0 +1,243 @@
+"""The types of a file's columns. One column's evidence settles what another leaves open."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from perpend.arrays import Bools, Floats
+from perpend.errors import InputError
+from perpend.formats import numbers
+from perpend.formats.columns import ColumnType
+from perpend.formats.evidence import Evidence, examine
+from perpend.formats.grid import Cells, Grid, blanked, flags, matching, pick
+from perpend.formats.layout import Layout
+from perpend.formats.options import ReadOptions
+from perpend.parallel import map_blocks, spans
+from perpend.phrases import agreeing, counted, listed, named
+
+_PLAIN_GAPS = {"NA", "NaN", "nan"}
+_MOST_LEVELS_COMPARED = 1000
+_SAMPLE_CELLS = 100_000
+_BLOCK_CELLS = 500_000
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The `values` of a table's columns, the `types` that gave them, and its `decimal` mark."""
+
+    values: dict[str, pd.Series]
+    types: dict[str, ColumnType]
+    decimal: str
+    notes: tuple[str, ...]
+
+
+def type_columns(
+    grid: Grid, layout: Layout, options: ReadOptions, as_text: Callable[[str], object] | None
+) -> Typed:
+    """Decide each column's type and convert it. Headers that satisfy `as_text` stay text."""
+    names = layout.names
+    cells = {
+        name: pick(grid.columns[j], layout.rows)
+        for name, j in zip(names, layout.columns, strict=True)
+    }
+    text = _chosen("text", options.text, names) | set(filter(as_text, names) if as_text else ())
+    numeric = _chosen("numeric", options.numeric, names)
+
+    def look(name: str) -> Evidence:
+        if name in text:
+            return Evidence(ColumnType("text"))
+        return examine(name, cells[name], options, numeric=name in numeric)
+
+    evidence = dict(zip(names, map_blocks(look, names, task="Reading columns"), strict=True))
+    file_gaps = {gap for each in evidence.values() for gap in each.type.gaps}
+    shown = {each.marks for each in evidence.values() if len(each.marks) == 1}
+
+    def convert(name: str) -> tuple[ColumnType, pd.Series]:
+        found = evidence[name]
+        type_ = found.type
+        if type_.kind == "text":
+            type_ = _text_type(cells[name], file_gaps, options, insisted=name in text)
+        elif found.example and type_.kind == "number":
+            mark = _settle_mark(grid, f"column {name}", cells[name], found.example, shown, options)
+            type_ = replace(type_, decimal=mark)
+        elif len(found.date_formats) > 1:
+            type_ = replace(type_, date_format=_settle_order(grid, name, evidence))
+        if found.values is not None and type_ == found.type:
+            return type_, found.values
+        values, misfits = type_.convert(cells[name])
+        if len(misfits):
+            place = grid.place(layout.rows[misfits[0]])
+            raise _stray(place, name, type_, cells[name][misfits[0]].as_py(), len(misfits))
+        return type_, values
+
+    converted = map_blocks(convert, names)
+    types = {name: type_ for name, (type_, _) in zip(names, converted, strict=True)}
+    values = {name: column for name, (_, column) in zip(names, converted, strict=True)}
+    commas = any(each.decimal == "," for each in types.values())
+    notes = (
+        *_number_notes(types, evidence),
+        *_gap_notes(types, options),
+        *(note for name in names if (note := _near_twins(name, values[name]))),
+    )
+    return Typed(values, types, options.decimal_mark or ("," if commas else "."), notes)
+
+
+def grid_numbers(
+    grid: Grid, options: ReadOptions | None = None
+) -> tuple[Floats, Bools, tuple[str, ...]]:
+    """Read a whole grid as numbers with one decimal mark, as suits a matrix.
+
+    Returns the values, which are NaN for gaps and words; where the words are; and notes.
+    """
+    options = options or ReadOptions()
+    records = np.arange(len(grid.lines))
+    shape = len(grid.columns), len(records)
+    # The first column and row may be labels such as 1.10, which say nothing of the numbers.
+    inner = replace(grid, columns=grid.columns[1:] or grid.columns)
+    sample = inner.stacked(records[1:][-max(_SAMPLE_CELLS // max(shape[0], 1), 2) :])
+    sample = sample.filter(matching(sample, numbers.ANY_NUMBER))
+    found = examine("", sample, options, numeric=True)
+    decimal = options.decimal_mark or found.type.decimal
+    if found.example:
+        decimal = _settle_mark(grid, "the matrix", sample, found.example, set(), options)
+    values, words = np.empty(shape), np.zeros(shape, bool)
+
+    def read(span: slice) -> None:
+        cells = replace(grid, columns=grid.columns[span]).stacked(records)
+        cells = blanked(cells, numbers.among(cells, options.gap))
+        floats = np.asarray(numbers.respelled(cells, decimal).cast(pa.float64()))
+        other = np.isnan(floats) & flags(cells.is_valid())
+        other[other] = ~numbers.gaps(cells.filter(other))
+        values[span], words[span] = floats.reshape(-1, shape[1]), other.reshape(-1, shape[1])
+
+    map_blocks(read, spans(shape[0], _BLOCK_CELLS // max(shape[1], 1) + 1), task="Reading numbers")
+    return values.T, words.T, ("Numbers have a decimal comma.",) if decimal == "," else ()
+
+
+def _chosen(option: str, wanted: Sequence[str], names: list[str]) -> set[str]:
+    chosen = set()
+    for each in wanted:
+        alike = [name for name in names if name.casefold() == each.strip().casefold()]
+        if not alike:
+            raise InputError(
+                f"{option} names {each!r}, which is not a column. "
+                f"The columns are {listed(names, 20)}."
+            )
+        chosen.update([each] if each in alike else alike)
+    return chosen
+
+
+def _text_type(
+    cells: Cells, file_gaps: set[str], options: ReadOptions, *, insisted: bool
+) -> ColumnType:
+    """Among words, NA is a gap only if the file's numbers use it so."""
+    spellings = cells.unique().drop_null()
+    is_gap = numbers.among(spellings, options.gap)
+    if not insisted:
+        is_gap |= numbers.among(spellings, file_gaps) | matching(spellings, numbers.SHEET_ERROR)
+    kind = "number" if is_gap.all() and not insisted else "text"
+    return ColumnType(kind, tuple(spellings.filter(is_gap).to_pylist()))
+
+
+def _settle_mark(
+    grid: Grid, what: str, cells: Cells, example: str, shown: set[str], options: ReadOptions
+) -> str:
+    """Return the decimal mark of `cells` that could be read with either: 1,234 throughout.
+
+    `shown` are the marks that the file's other columns leave in no doubt.
+    """
+    typed = "," if "," in example else "."
+    if options.decimal_mark:
+        return options.decimal_mark
+    if typed in shown or (typed == "." and grid.separator in (",", "")):
+        return typed
+    # Semicolons go with decimal commas, whatever some other column may hold.
+    if shown and not (typed == "," and grid.separator == ";"):
+        return min(shown)
+    if typed == "." and grid.separator != ";" and not matching(cells, r"-?[1-9]\d\d").any():
+        return typed
+    raise InputError(
+        f"In {grid.name}, {what} has numbers such as {example}, where the "
+        f"{_MARK_NAMES[typed]} could mark decimals or thousands. Set decimal to point or comma."
+    )
+
+
+def _settle_order(grid: Grid, name: str, evidence: dict[str, Evidence]) -> str:
+    """Return the format of dates such as 01/02/2024, if another column shows which it is."""
+    found = evidence[name]
+    shown = {each.date_formats[0] for each in evidence.values() if len(each.date_formats) == 1}
+    if len(agreed := shown.intersection(found.date_formats)) == 1:
+        return agreed.pop()
+    raise InputError(
+        f"In {grid.name}, column {name} has dates such as {found.example}, where the day or the "
+        "month could come first. Set dates to day-first or month-first."
+    )
+
+
+def _stray(place: str, name: str, type_: ColumnType, cell: str, count: int) -> InputError:
+    kind = "dates"
+    if type_.kind == "number":
+        clash = re.fullmatch(r"-?[\d.,]+", cell)
+        kind = f"numbers with a decimal {_MARK_NAMES[type_.decimal]}" if clash else "numbers"
+    others = f", nor {counted(count - 1, 'other cell')}" if count > 1 else ""
+    return InputError(
+        f"{place}: column {name} holds {kind}, but {cell[:60]!r} is not one{others}. Correct it; "
+        f"or set gap to {cell[:60]!r} if it means no value; or set text to {name} if the column "
+        "holds names or categories."
+    )
+
+
+def _number_notes(types: dict[str, ColumnType], evidence: dict[str, Evidence]) -> list[str]:
+    notes = []
+    if commas := [name for name, each in types.items() if each.decimal == ","]:
+        notes.append(f"Numbers have a decimal comma in {named('column', commas, 3)}.")
+    for name, type_ in types.items():
+        found = evidence[name]
+        if type_.kind == "number" and found.example and type_.decimal not in found.example:
+            notes.append(
+                f"In column {name}, the mark in {found.example} is read as parting thousands. "
+                "If it marks decimals, set decimal."
+            )
+        if type_.unit:
+            notes.append(f"Column {name} is read as numbers, without the unit {type_.unit}.")
+        if type_.date_format[:5] in ("%d/%m", "%d-%m", "%m/%d", "%m-%d"):
+            first = "day" if type_.date_format[1] == "d" else "month"
+            notes.append(f"The dates in column {name} are read with the {first} first.")
+    if kept := [name for name, found in evidence.items() if found.kept]:
+        notes.append(
+            f"{named('Column', kept)} {agreeing(kept, 'is', 'are')} kept as text, to preserve "
+            f"names such as {evidence[kept[0]].kept}. To read numbers, set numeric."
+        )
+    return notes
+
+
+def _gap_notes(types: dict[str, ColumnType], options: ReadOptions) -> list[str]:
+    """Name the gap spellings, except those that programs write among numbers."""
+    found = {
+        name: set(each.gaps) - {*options.gap, *(() if each.kind == "text" else _PLAIN_GAPS)}
+        for name, each in types.items()
+    }
+    spellings = [repr(gap) for gap in sorted(set().union(*found.values()))]
+    if not spellings:
+        return []
+    columns = named("column", [name for name in found if found[name]])
+    return [f"{listed(spellings)} {agreeing(spellings, 'is', 'are')} read as a gap in {columns}."]
+
+
+def _near_twins(name: str, values: pd.Series) -> str:
+    """Point out categories such as "male" and "Male", which are more often a slip than meant."""
+    if not isinstance(values.dtype, pd.StringDtype):
+        return ""
+    levels = values.dropna().unique()
+    seen: dict[str, str] = {}
+    for level in levels if len(levels) <= _MOST_LEVELS_COMPARED else ():
+        twin = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+        if twin != level and len(level) > 2:
+            return f"Column {name} has both {twin!r} and {level!r}, which count as different."
+    return ""
