@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from perpend.errors import InputError
 from perpend.linear.sparse import factorize
 
 
@@ -124,6 +125,19 @@ def test_held_unknowns_act_as_fixed():
     assert_allclose(factor.inverse_diagonal()[~held], np.diag(np.linalg.inv(free.T @ free)))
     assert not factor.solve(np.ones(36))[held].any()
     assert not factor.inverse_diagonal()[held].any()
+
+
+def test_a_hub_is_eliminated_last():
+    spokes = np.delete(np.arange(401), 7)
+    factor = factorize(differences(0 * spokes + 7, spokes, 401), np.ones(400))
+    assert list(factor.dependent) == [7]
+    assert_allclose(factor.inverse_diagonal()[spokes], 1.0)
+
+
+def test_a_factor_too_large_is_refused(monkeypatch):
+    monkeypatch.setattr("perpend.linear.sparse_pattern.MOST_ENTRIES", 100)
+    with pytest.raises(InputError, match="36 unknowns"):
+        factorize(differences(*grid(6), 36), np.ones(60))
 
 
 def test_no_unknowns():

@@ -49,6 +49,9 @@ SPATIAL_CASES = {
     },
     "levelled slopes": {"dh": PATH, "slope_distance": [(a, b) for a in (4, 5) for b in (0, 1, 3)]},
     "slopes alone": {"slope_distance": [(a, b) for a in (4, 5) for b in range(4)]},
+    "slopes settled together": {
+        "slope_distance": [(4, 0), (4, 1), (4, 3), (5, 1), (5, 2), (5, 3), (4, 5)]
+    },
     "heights from slopes": {
         "direction": [(a, b) for a in (0, 1) for b in (3, 4, 5)],
         "slope_distance": [(4, 0), (4, 1), (5, 2), (5, 3)],
@@ -87,6 +90,12 @@ def test_two_distances_leave_a_mirror_image_with_what_hangs_on_it():
     assert "P4 and P5" in found.notes[0]
     lengths = np.linalg.norm(found.coordinates[[0, 1, 5], :2] - found.coordinates[4, :2], axis=1)
     assert_allclose(lengths, network.observations.value[:3], atol=0.01)
+
+
+def test_a_ray_that_cuts_a_circle_twice():
+    truth = [(0, 0), (300, 40), (400, 0)]
+    found = approximate(survey(truth, [0, 1], direction=[(0, 1), (0, 2)], distance=[(1, 2)]))
+    assert list(found.mirrored) == [2]
 
 
 def test_three_slope_distances_leave_a_mirror_image_and_take_the_upper():

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import spilu
 
-from perpend.arrays import Ints
+from perpend.arrays import Bools, Ints
+from perpend.errors import InputError
 from perpend.kernels import kernel
 
 # Wide enough for matrix products to run at full speed, narrow enough that plain loops will do
@@ -18,6 +19,8 @@ from perpend.kernels import kernel
 WIDEST_PANEL = 48
 # A panel may hold this share of zeros: fewer, larger products are worth the idle arithmetic.
 PADDING = 0.15
+# 8 GB for the factor, and as much for its selected inverse.
+MOST_ENTRIES = 1_000_000_000
 
 
 class Pattern(NamedTuple):
@@ -43,6 +46,12 @@ def analyse(matrix: csr_array) -> Pattern:
     place = _inverse(order)
 
     counts = _column_counts(starts, columns, order, place, parent)
+    if counts.sum() > MOST_ENTRIES:
+        raise InputError(
+            f"The observations tie the {len(order):,} unknowns together so densely that solving "
+            f"for them needs {counts.sum():,} numbers in memory, and the limit is "
+            f"{MOST_ENTRIES:,}. Check the point names, or adjust the network in parts."
+        )
     first = _supernodes(parent, counts)
     widths, last = np.diff(first), first[1:] - 1
     heights = widths + counts[last]
@@ -66,11 +75,13 @@ def _minimum_degree(starts: Ints, columns: Ints) -> Ints:
 
     SciPy gives the order only along with a factor, so it is asked for the cheapest one: the
     incomplete factor of an identity matrix that stores zeros on one triangle of the pattern.
+    Hubs, such as a base station, would make it quadratic. They are left out and go last.
     """
     size = len(starts) - 1
     if size == 0:
         return np.empty(0, np.intp)
-    upper_starts, upper = _triangle(starts, columns)
+    hub = np.diff(starts) > 10 * np.sqrt(size)
+    upper_starts, upper = _triangle(starts, columns, hub)
     values = np.zeros(len(upper))
     values[upper_starts[1:] - 1] = 1.0
     identity = csc_array((values, upper, upper_starts), shape=(size, size))
@@ -84,18 +95,19 @@ def _minimum_degree(starts: Ints, columns: Ints) -> Ints:
         panel_size=1,
         options={"SymmetricMode": True, "Equil": False, "RowPerm": "NOROWPERM"},
     )
-    return _inverse(incomplete.perm_c)
+    order = _inverse(incomplete.perm_c)
+    return np.append(order[~hub[order]], np.flatnonzero(hub))
 
 
 @kernel
-def _triangle(starts: Ints, columns: Ints) -> tuple[Ints, Ints]:
-    """Return the entries before the diagonal, each row ending with its diagonal entry."""
+def _triangle(starts: Ints, columns: Ints, hub: Bools) -> tuple[Ints, Ints]:
+    """Return each row's entries before the diagonal, but for the hubs', and then its diagonal."""
     size = len(starts) - 1
     kept_starts, kept = np.zeros(size + 1, np.intp), np.zeros(len(columns) + size, np.intp)
     count = 0
     for i in range(size):
         for entry in range(starts[i], starts[i + 1]):
-            if columns[entry] < i:
+            if columns[entry] < i and not (hub[i] or hub[columns[entry]]):
                 kept[count] = columns[entry]
                 count += 1
         kept[count] = i

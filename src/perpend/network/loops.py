@@ -45,7 +45,9 @@ class Loops:
         words = pa.table({"name": names.astype(str)})["name"].cast(pa.large_string())
         passed = words.combine_chunks().take(self.points)
         routes = pa.LargeListArray.from_arrays(self.point_start, passed)
-        return pd.Index(pc.binary_join(routes, pa.scalar(" → ", pa.large_string())), dtype="str")
+        text = pc.binary_join(routes, pa.scalar(" → ", pa.large_string()))
+        index: pd.Index = pd.Index(text, dtype="str")
+        return index
 
     def __len__(self) -> int:
         return len(self.misclosure)

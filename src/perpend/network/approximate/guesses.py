@@ -4,17 +4,17 @@ from collections import ChainMap, deque
 from dataclasses import dataclass, field
 from itertools import islice
 
-from perpend.network.approximate.loci import DECISIVE, Fix, Locus, locate
+from perpend.network.approximate.loci import DECISIVE, DISTINCT, Fix, Locus, locate
 from perpend.network.approximate.sketch import Sketch
 
 # How many points are drawn ahead to try a place, and how many of them may be guesses in turn.
 # Five guesses close a ring of seven triangles around a point.
 _AHEAD = 14
 _GUESSES_AHEAD = 5
+_OTHER_WAY = 0.4
 _LARGEST_SEARCH = 2000
 _MOST_SLIDES = 10
 _SLIDE_STEPS = 120
-_DISTINCT = 0.1  # Metres.
 
 
 @dataclass
@@ -37,6 +37,9 @@ class Guesses:
                 options.reverse()
             elif costs[1] < costs[0] + DECISIVE and not options[0].misfits:
                 self.doubtful.append(point)
+                sketch.survey.tosses += 1
+                if sketch.survey.chance and sketch.survey.chance.random() < _OTHER_WAY:
+                    options.reverse()
         sketch.accept(point, options[0])
         sketch.grow()
         return True
@@ -92,7 +95,7 @@ class Guesses:
             base = earlier(current)
             tied |= any(rank[other] < rank[point] for other in base - hinge)
             checked |= len(base) > 2
-            if tied and checked:
+            if tied and checked and not self.sketch.conflicts:
                 return set()
             later = {other for other in neighbours[current] if rank.get(other, -1) > rank[point]}
             waiting.extend(later - flap)
@@ -134,7 +137,7 @@ def _closures(sketch: Sketch, point: int, locus: Locus) -> list[Fix]:
                 minima.append((least, t))
     minima.sort()
     fixes = [sketch.fix_at(point, locus.at(t)) for c, t in minima if c < minima[0][0] + DECISIVE]
-    apart = [fix for fix in fixes if abs(fix.place - fixes[0].place) > _DISTINCT]
+    apart = [fix for fix in fixes if abs(fix.place - fixes[0].place) > DISTINCT]
     return fixes[:1] + apart
 
 
@@ -145,7 +148,9 @@ def _room(sketch: Sketch, point: int, place: complex) -> float:
     """
     neighbours, places = sketch.survey.neighbours, sketch.places
     anchors = {other for other in neighbours[point] if other in places}
-    strangers = {far for near in anchors for far in neighbours[near] if far in places} - anchors
+    strangers = {
+        far for near in anchors for far in neighbours[near][:50] if far in places
+    } - anchors
     return min((abs(places[other] - place) for other in strangers), default=0.0)
 
 

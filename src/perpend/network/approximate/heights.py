@@ -20,13 +20,15 @@ def relative_heights(seen: Observations, coordinates: Floats) -> tuple[Floats, I
     The heights minimise Huber's loss of the misfits, so that a blunder is outvoted.
     """
     rise = _rises(seen, coordinates)
-    start, end, rise = (column[~np.isnan(rise)] for column in (seen.start, seen.end, rise))
+    known = ~np.isnan(rise)
+    start, end, rise = seen.start[known], seen.end[known], rise[known]
     size, given = len(coordinates), ~np.isnan(coordinates[:, 2])
     linked = coo_array((np.ones(len(rise)), (start, end)), shape=(size, size))
     _, part = connected_components(linked, directed=False)
     part = np.where(np.isin(part, part[given]), -1, part)
     heights = np.nan_to_num(coordinates[:, 2])
-    start, end, rise = (column[~(given[start] & given[end])] for column in (start, end, rise))
+    useful = ~(given[start] & given[end])
+    start, end, rise = start[useful], end[useful], rise[useful]
     if not len(rise):
         return heights, part
 

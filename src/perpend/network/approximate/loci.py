@@ -19,7 +19,9 @@ DECISIVE = 4.0
 # 1 − cos 3°. Loci that cross at a smaller angle magnify errors too much.
 _WEAK = 1.4e-3
 _MOST_PAIRS = 45
-_COINCIDENT = 1e-6  # Metres.
+# In metres: places that are the same, and solutions that are different.
+_COINCIDENT = 1e-6
+DISTINCT = 0.1
 
 # A circle or line as (a, b, c) in a|w|² + 2·Re(b̄w) + c = 0, scaled so that |a| is its curvature.
 Curve = tuple[float, complex, float]
@@ -44,7 +46,7 @@ class Line:
         return 0.0, normal, -2 * _dot(normal, self.anchor - origin)
 
     def at(self, t: float) -> complex:
-        return self.anchor + self.direction * 200 * (t / (1 - t)) ** 1.5
+        return self.anchor + self.direction * 100 * (t / (1 - t)) ** 2
 
 
 @dataclass(slots=True)

@@ -1,15 +1,18 @@
 """Plane places for a whole network: from the known points outward, then by local sketches."""
 
 from cmath import exp, phase
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import exp as real_exp
+from random import Random
 from statistics import median
+from typing import Self
 
 import numpy as np
 
 from perpend.network.approximate.guesses import Guesses
-from perpend.network.approximate.loci import DECISIVE, GROSS
+from perpend.network.approximate.loci import DECISIVE, GROSS, Circle
 from perpend.network.approximate.refine import Places
 from perpend.network.approximate.sights import DISTANCE, NORTH, Link, Sights, middle_angle
 from perpend.network.approximate.sketch import BATCH, Sketch, Survey
@@ -19,6 +22,8 @@ from perpend.network.approximate.sketch import BATCH, Sketch, Survey
 _NEIGHBOURHOOD = 40
 _SEARCH_POINTS = 4000
 _MOST_BLUNDERS = 3
+_MOST_TRIES = 40  # With other guesses.
+_SKETCHES_FROM_A_POINT = 20  # In one round, so that a hub is not gone through once for each sight.
 _ANY_LENGTH = 100.0  # Metres, for the first side of a sketch that has no distance.
 
 
@@ -38,6 +43,10 @@ class Drawing:
     world: Sketch
     mirrored: set[int] = field(default_factory=set)
 
+    def mends(self, other: Self) -> bool:
+        """Whether this has no conflict, and as many points as the `other`."""
+        return not self.world.conflicts and len(self.world.found) >= len(other.world.found)
+
 
 def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
     """Place all the points that can be placed, leaving out observations found to be blunders.
@@ -45,6 +54,10 @@ def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
     With `free`, a part of the network that has no known point is drawn in a frame of its own.
     """
     drawing = _drawn(sights, known, free)
+    if drawing.world.conflicts and drawing.world.survey.tosses:
+        tries = min(_MOST_TRIES, _SEARCH_POINTS // (4 * len(drawing.world.places)))
+        others = (_drawn(sights, known, free, Random(seed)) for seed in range(tries))
+        drawing = next((other for other in others if other.mends(drawing)), drawing)
     for _ in range(_MOST_BLUNDERS):
         blunder = _blunder(drawing.world, sights, known) if drawing.world.conflicts else None
         if blunder is None:
@@ -58,12 +71,13 @@ def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
 
 def _blunder(world: Sketch, sights: Sights, known: dict[int, complex]) -> int | None:
     """Return an observation without which the points around the first conflict all agree."""
-    around, unknown = {}, 0
+    around: dict[int, int] = {}
+    unknown = 0
     for point in _spreading(world.survey, world.conflicts[0]):
         around[point], unknown = len(around), unknown + (point not in known)
         if unknown == _NEIGHBOURHOOD or len(around) == 3 * _NEIGHBOURHOOD:
             break
-    sights = sights.take(np.isin([sights.start, sights.end], list(around)).all(axis=0))
+    sights = sights.take(np.isin(sights.start, list(around)) & np.isin(sights.end, list(around)))
     whole = _drawn(sights, known, free=True)
     if not whole.world.conflicts:
         return None
@@ -71,8 +85,7 @@ def _blunder(world: Sketch, sights: Sights, known: dict[int, complex]) -> int | 
     suspects = list(dict.fromkeys(sights.source[np.argsort(remoteness, kind="stable")].tolist()))
     for suspect in suspects[: _SEARCH_POINTS // len(around)]:
         rest = _drawn(sights.take(sights.source != suspect), known, free=True)
-        complete = len(rest.world.found) >= len(whole.world.found)
-        if complete and not rest.world.conflicts and rest.mirrored <= whole.mirrored:
+        if rest.mends(whole) and rest.mirrored <= whole.mirrored:
             return int(suspect)
     return None
 
@@ -86,8 +99,10 @@ def _spreading(survey: Survey, start: int) -> Iterator[int]:
         seen.update(survey.neighbours[point])
 
 
-def _drawn(sights: Sights, known: dict[int, complex], free: bool) -> Drawing:
-    survey = Survey(sights)
+def _drawn(
+    sights: Sights, known: dict[int, complex], free: bool, chance: Random | None = None
+) -> Drawing:
+    survey = Survey(sights, chance)
     world = Sketch(survey, zeros={NORTH: 0.0})
     for point in survey.links:
         if point in known:
@@ -126,8 +141,11 @@ def _local_sketches(world: Sketch) -> Iterator[Local]:
 
     sighted = {(point, link.other) for point, link in seeds if link.group != DISTANCE}
     within: dict[int, set[int]] = {point: set() for point in survey.links}
+    uses: Counter[int] = Counter()
     for number, (point, link) in enumerate(sorted(seeds, key=merit, reverse=True)):
-        if point not in world.places and not within[point] & within[link.other]:
+        covered = within[point] & within[link.other] or uses[link.other] == _SKETCHES_FROM_A_POINT
+        if point not in world.places and not covered:
+            uses[link.other] += 1
             local = _local_sketch(world, point, link)
             if len(local.sketch.places) > 2:
                 for member in local.sketch.places:
@@ -141,8 +159,11 @@ def _local_sketch(world: Sketch, point: int, link: Link) -> Local:
     sketch.put(link.other, complex(real_exp(link.value) if sketch.scaled else _ANY_LENGTH))
     sketch.grow()
     guesses = Guesses(sketch)
-    reflectable = len(sketch.places) == 2 and guesses.guess() and bool(guesses.doubtful)
-    guesses.doubtful.clear()
+    reflectable = False
+    if len(sketch.places) == 2 and guesses.guess() and guesses.doubtful:
+        reflectable = all(isinstance(locus, Circle) for locus in sketch.loci(guesses.doubtful[0]))
+    if reflectable:
+        guesses.doubtful.clear()
     guesses.guess_all()
     mirrored = guesses.mirrored()
     # If a control point has two places in this frame, the whole sketch has two in the true one.

@@ -130,9 +130,9 @@ def plane_sights(network: Network, rise: Floats) -> Sights:
         parts.append(np.broadcast_arrays(seen.start[rows], end[rows], group, value, sigma, rows))
 
     def add_distances(rows: Ints, lengths: Floats, sigma: Floats) -> None:
-        rows, lengths, sigma = (column[~np.isnan(lengths)] for column in (rows, lengths, sigma))
-        lengths = np.maximum(lengths, _SHORTEST)
-        add(rows, seen.end, DISTANCE, np.log(lengths), sigma / lengths)
+        known = ~np.isnan(lengths)
+        lengths = np.maximum(lengths[known], _SHORTEST)
+        add(rows[known], seen.end, DISTANCE, np.log(lengths), sigma[known] / lengths)
 
     rows = np.flatnonzero(seen.kind == Kind.DIRECTION)
     _, sets = np.unique(seen.direction_set[rows], return_inverse=True)

@@ -8,7 +8,8 @@ from heapq import heappop, heappush
 from itertools import count
 from math import exp as real_exp
 from math import pi
-from typing import Self
+from random import Random
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,9 +24,13 @@ _tickets = count()  # Among equals, the point that has waited longest goes first
 
 
 class Survey:
-    """The sights, and the lists that lead from a point or a group to them."""
+    """The sights, and the lists that lead from a point or a group to them.
 
-    def __init__(self, sights: Sights) -> None:
+    `tosses` counts the choices that nothing nearby decided. With `chance`, some go the other way.
+    """
+
+    def __init__(self, sights: Sights, chance: Random | None) -> None:
+        self.chance, self.tosses = chance, 0
         self.sights = sights.with_groups_joined()
         self.links = self.sights.links()
         self.neighbours = {
@@ -63,7 +68,7 @@ class Sketch:
 
     def branch(self) -> Self:
         """Return a sketch on which to try something, leaving this one as it is."""
-        layers = {
+        layers: dict[str, Any] = {
             name: ChainMap({}, getattr(self, name)) for name in ("places", "zeros", "votes", "ties")
         }
         return replace(self, **layers, found=[], queue=[], postponed={}, conflicts=[], cost=0.0)

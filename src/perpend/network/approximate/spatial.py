@@ -3,11 +3,12 @@
 from collections import defaultdict
 from heapq import heappop, heappush
 from itertools import combinations, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from perpend.arrays import Floats
-from perpend.network.approximate.loci import DECISIVE, GROSS, NOISE
+from perpend.network.approximate.loci import DECISIVE, DISTINCT, GROSS, NOISE
 from perpend.network.model import Kind, Observations
 
 # For each point and neighbour: the slope distance, its deviation, and how much higher above its
@@ -15,6 +16,9 @@ from perpend.network.model import Kind, Observations
 Ranges = dict[int, dict[int, tuple[float, float, float]]]
 
 _MOST_SUBSETS = 20
+# Every way to make the first few choices is tried, as far as drawing this many points allows.
+_MOST_CHOICES = 6
+_SEARCH_POINTS = 1000
 
 
 def trilaterate(seen: Observations, coordinates: Floats, *, free: bool) -> set[int]:
@@ -35,11 +39,37 @@ def trilaterate(seen: Observations, coordinates: Floats, *, free: bool) -> set[i
     return mirrored
 
 
+class _Attempt(NamedTuple):
+    coordinates: Floats
+    cost: float
+    guessed: list[int]  # The points that had two places, in order.
+
+
 def _grow(ranges: Ranges, coordinates: Floats) -> set[int]:
-    """Place points, those with most ranges to spare first."""
+    """Fill in `coordinates` with the best of the ways to choose between mirror images.
+
+    Return the points that lie elsewhere in an equally good way, or whose choice was not tried.
+    """
+    attempts = [_attempt(ranges, coordinates.copy(), 0)]
+    affordable = min(_MOST_CHOICES, (_SEARCH_POINTS // max(len(ranges), 1)).bit_length())
+    choices = min(len(attempts[0].guessed), affordable)
+    attempts += [_attempt(ranges, coordinates.copy(), lower) for lower in range(1, 2**choices)]
+    least = min(attempt.cost for attempt in attempts)
+    best, *rivals = (attempt for attempt in attempts if attempt.cost < least + DECISIVE)
+    coordinates[:] = best.coordinates
+    mirrored = set(best.guessed[choices:])
+    for rival in rivals:
+        elsewhere = (abs(rival.coordinates - coordinates) > DISTINCT).any(axis=1)
+        mirrored.update(np.flatnonzero(elsewhere).tolist())
+    return mirrored
+
+
+def _attempt(ranges: Ranges, coordinates: Floats, lower: int) -> _Attempt:
+    """Place points, best-tied first. Guess k takes the lower place if bit k of `lower` is set."""
     placed = {point for point in ranges if not np.isnan(coordinates[point]).any()}
     queue: list[tuple[int, int]] = []
-    mirrored: set[int] = set()
+    guessed: list[int] = []
+    total = 0.0
 
     def call(point: int) -> None:
         if point not in placed:
@@ -54,17 +84,20 @@ def _grow(ranges: Ranges, coordinates: Floats) -> set[int]:
         anchors = [other for other in ranges[point] if other in placed]
         if point in placed or not (places := _places(ranges, coordinates, point, anchors)):
             continue
-        coordinates[point] = places[0]
-        if len(places) > 1 or mirrored.intersection(anchors):
-            mirrored.add(point)
+        cost, coordinates[point] = places[(lower >> len(guessed)) % len(places)]
+        total += cost
+        if len(places) > 1:
+            guessed.append(point)
         placed.add(point)
         for other in ranges[point]:
             call(other)
-    return mirrored
+    return _Attempt(coordinates, total, guessed)
 
 
-def _places(ranges: Ranges, coordinates: Floats, point: int, anchors: list[int]) -> list[Floats]:
-    """Return the best meeting point of the spheres, or the two best, the higher one first."""
+def _places(
+    ranges: Ranges, coordinates: Floats, point: int, anchors: list[int]
+) -> list[tuple[float, Floats]]:
+    """Return the spheres' best meeting point with its cost, or the two best, the higher first."""
     radii, sigma, lift = np.array([ranges[point][other] for other in anchors]).T
     centres = coordinates[anchors] + np.outer(lift, [0, 0, 1])
     given, unknown = coordinates[point], np.isnan(coordinates[point])
@@ -79,9 +112,12 @@ def _places(ranges: Ranges, coordinates: Floats, point: int, anchors: list[int])
     if not found:
         return []
     least, best = min(found, key=lambda candidate: candidate[0])
-    near = [place for cost, place in found if cost < least + DECISIVE]
-    rivals = [place for place in near if np.linalg.norm(place - best) > 10 * GROSS * radii.min()]
-    return sorted([best, *rivals[:1]], key=lambda place: -place[2])
+    rivals = [
+        (cost, place)
+        for cost, place in found
+        if cost < least + DECISIVE and np.linalg.norm(place - best) > 10 * GROSS * radii.min()
+    ]
+    return sorted([(least, best), *rivals[:1]], key=lambda candidate: -candidate[1][2])
 
 
 def _meetings(centres: Floats, squares: Floats) -> list[Floats]:

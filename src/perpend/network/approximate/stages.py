@@ -107,7 +107,7 @@ def _plane(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
     rise = np.where(
         part[seen.start] == part[seen.end], heights[seen.end] - heights[seen.start], np.nan
     )
-    sense, unknown = network.frame.sense, np.isnan(coordinates[:, :2]).any(axis=1)
+    sense, unknown = network.frame.sense, np.isnan(coordinates[:, 0] + coordinates[:, 1])
     sights = plane_sights(network, rise)
     given = np.intersect1d(np.flatnonzero(~unknown), [sights.start, sights.end])
     places = coordinates[given, 0] + 1j * sense * coordinates[given, 1]
