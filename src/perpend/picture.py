@@ -4,8 +4,8 @@ A picture says what to draw and what it means, in the data's own units and for e
 thinning and the placing of words are left to `perpend.output.pictures`. All text is plain text.
 """
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -18,18 +18,25 @@ from perpend.arrays import Bools, Floats, Ints
 Tone = Literal["data", "model", "flag", "caution", "guide", "ink"] | int
 Shape = Literal["circle", "diamond", "triangle", "square", "cross", "none"]
 
+_SECONDS_IN_A_YEAR = 365.2425 * 86_400
+
 
 @dataclass(frozen=True)
 class Mark:
     """Some items of one kind, with one item to each row of `at`.
 
-    A mark with a `name` appears in the legend. One of tone "flag" is kept whole by thinning.
+    A mark with a `name` appears in the legend. Thinning keeps a flagged one whole.
     """
 
     at: Floats
     _: KW_ONLY
     name: str = ""
     tone: Tone = "data"
+
+    @property
+    def flagged(self) -> bool:
+        """Whether these items deserve a look."""
+        return self.tone in ("flag", "caution")
 
     def take(self, rows: Ints | Bools) -> Self:
         """Return the mark with only these items."""
@@ -40,12 +47,15 @@ class Mark:
 class Points(Mark):
     """Symbols at `at`, shape (n, axes). Those of shape "none" only carry tooltips.
 
-    A tooltip shows the label in the index of `about`, then its columns or, where it has none, the
-    point's coordinates. `shades` holds the columns that a reader may colour the points by.
+    A tooltip shows the label in the index of `about`, then its columns in the formats `specs` or,
+    where it has none, the point's coordinates. `shades` holds the columns that a reader may colour
+    the points by. Without a `size` in pixels, points are smaller the more there are.
     """
 
     about: pd.DataFrame
+    specs: Mapping[Hashable, str] = field(default_factory=dict)
     shape: Shape = "circle"
+    size: float | None = None
     shades: pd.DataFrame | None = None
 
     def take(self, rows: Ints | Bools) -> Self:
@@ -60,6 +70,11 @@ class Lines(Mark):
     width: float = 2.0
     dashed: bool = False
     arrows: bool = False
+
+    def joined(self) -> Floats:
+        """Return the vertices of all lines in one run, with NaN after each line."""
+        gaps = np.full_like(self.at[:, :1], np.nan)
+        return np.concatenate([self.at, gaps], axis=1).reshape(-1, self.at.shape[2])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,12 +110,13 @@ class Cells(Mark):
 
 @dataclass(frozen=True)
 class Axis:
-    """One axis. `names` label the positions 0, 1, 2 and so on, in place of numbers."""
+    """One axis. `names` label the positions 0, 1, 2 and so on. A `whole` axis counts things."""
 
     title: str = ""
     _: KW_ONLY
     limits: tuple[float, float] | None = None
     names: Sequence[object] = ()
+    whole: bool = False
     log: bool = False
     reverse: bool = False
     hidden: bool = False
@@ -162,6 +178,28 @@ def ellipses(centres: Floats, major: Floats, minor: Floats) -> Floats:
     """Return the vertices c + a·cos t + b·sin t, for semi-axes a and b given as vectors (n, 2)."""
     t = np.linspace(0, 2 * np.pi, 32, endpoint=False)[:, None]
     return centres[:, None] + major[:, None] * np.cos(t) + minor[:, None] * np.sin(t)
+
+
+def has_numbers(column: pd.Series) -> bool:
+    """Tell whether a column's values lie along an axis, as numbers and dates do."""
+    return column.dtype.kind in "iufM"
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    """Return numbers as they are and dates as years, with NaN for what is not finite."""
+    if column.dtype.kind == "M":
+        since = pd.to_datetime(column, utc=True).dt.as_unit("us") - pd.Timestamp(
+            0, tz="UTC"
+        ).as_unit("us")
+        column = 1970 + since.dt.total_seconds() / _SECONDS_IN_A_YEAR
+    numbers = column.to_numpy(float, na_value=np.nan)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def called(labels: pd.Index) -> list[str]:
+    """Return each label as text. A bare number gets the index's name: "row 5", "loop 2"."""
+    noun = f"{labels.name} " if labels.name is not None and labels.dtype.kind in "iu" else ""
+    return [f"{noun}{label}" for label in labels]
 
 
 def labelled(labels: "Sequence[object] | pd.Index") -> pd.DataFrame:

@@ -13,15 +13,18 @@ from perpend.output.pictures.shading import RAMP, Shading, legend
 from perpend.output.pictures.style import GRID, Key, colour, dot, ink, short
 from perpend.output.theme import COLOURS
 from perpend.output.values import value_text
-from perpend.picture import Areas, Axis, Cells, Lines, Mark, Panel, Picture, Points, Words
+from perpend.picture import Areas, Axis, Cells, Lines, Mark, Panel, Picture, Points, Words, called
 
 Spec = dict[str, Any]
 
 _SYMBOLS = {"circle": 0, "square": 1, "diamond": 2, "cross": 4, "triangle": 5, "none": 0}
+# By symbol, the size that looks as large as a circle of size 1.
+_EVENED = np.array([1, 0.88, 0.9, 1, 1, 1.25])
 # plotly has no triangle among its symbols for three axes.
 _SOLIDS = {0: "circle", 1: "square", 2: "diamond", 4: "x", 5: "cross"}
 # Beyond this many points, drawing them one by one is slow and WebGL takes over.
 _MOST_WITHOUT_WEBGL = 6_000
+_HALO = {"shadow": ", ".join(["0 0 2px white"] * 6)}
 _FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Noto Sans", sans-serif'
 
 
@@ -42,7 +45,8 @@ def whole_spec(picture: Picture, shading: Shading | None) -> Spec:
     """Return the whole picture: its panels in a grid, with title, caption and legend."""
     across = columns(picture)
     down = -(-len(picture.panels) // across)
-    data, layout, titles = [], _frame(), []
+    layout, titles = _frame(), []
+    data: list[Spec] = []
     for k, panel in enumerate(picture.panels):
         row, column = divmod(k, across)
         x = _part(column, across, 0.09)
@@ -74,7 +78,7 @@ def whole_spec(picture: Picture, shading: Shading | None) -> Spec:
     }
     layout["title"] |= {"y": 1 - 28 / layout["height"], "font": {"color": COLOURS["ink"]}}
     if shading and shading.span:
-        ramp = next(trace["marker"] for trace in data if "cmin" in trace.get("marker", ()))
+        ramp: Spec = next(each["marker"] for each in data if "cmin" in each.get("marker", ()))
         ramp["colorbar"] = {"title": {"text": plain(shading.name)}, "thickness": 12}
     return {"data": data, "layout": layout}
 
@@ -122,10 +126,13 @@ def _axis(axis: Axis) -> Spec:
         "linecolor": COLOURS["rule"],
         "showline": True,
         "zeroline": False,
+        "ticks": "",
         "nticks": 8,
         "exponentformat": "power",
         "minexponent": 4 if axis.log else 7,
     }
+    if axis.whole and np.ptp(ends(axis)) < 8:
+        spec["dtick"] = 1
     if len(axis.names):
         spec["tickvals"] = list(range(len(axis.names)))
         spec["ticktext"] = [plain(name, 28) for name in axis.names]
@@ -145,7 +152,7 @@ def _trace(mark: Mark, axes: Sequence[Axis], shading: Shading | None) -> Spec:
             return _lines(mark)
         case Areas():
             closed = np.concatenate([mark.at, mark.at[:, :1]], axis=1)
-            return _scatter(_broken(closed), "lines") | {
+            return _scatter(Lines(closed).joined(), "lines") | {
                 "fill": "toself",
                 "fillcolor": _faded(colour(mark.tone), mark.opacity),
                 "line": {"color": colour(mark.tone), "width": 1 if mark.outlined else 0},
@@ -162,14 +169,8 @@ def _scatter(at: Floats, mode: str) -> Spec:
     return {"type": kind, "mode": mode, "hoverinfo": "skip", **dict(zip("xyz", at.T, strict=False))}
 
 
-def _broken(lines: Floats) -> Floats:
-    """Return the vertices of all lines in one run, with a gap after each line."""
-    gaps = np.full_like(lines[:, :1], np.nan)
-    return np.concatenate([lines, gaps], axis=1).reshape(-1, lines.shape[2])
-
-
 def _lines(lines: Lines) -> Spec:
-    trace = _scatter(_broken(lines.at), "lines")
+    trace = _scatter(lines.joined(), "lines")
     trace["line"] = {"color": colour(lines.tone), "width": lines.width}
     trace["line"]["dash"] = "dash" if lines.dashed else "solid"
     if trace["type"] == "scatter3d":
@@ -186,10 +187,11 @@ def _words(words: Words) -> Spec:
     rows, sides = ("bottom", "middle", "top"), ("left", "center", "right")
     trace = _scatter(words.at, "markers+text")
     return trace | {
-        "marker": {"size": 7, "opacity": 0},  # plotly sets text off by the marker's size.
+        "marker": {"size": 10, "opacity": 0},  # plotly sets text off by the marker's size.
         "text": [plain(text, 28) for text in words.texts],
         "textposition": [f"{rows[up + 1]} {sides[across + 1]}" for across, up in words.sides],
-        "textfont": {"color": ink(words), "size": 11.5},
+        "textfont": {"color": ink(words), "size": 11.5}
+        | ({} if trace["type"] == "scatter3d" else _HALO),
     }
 
 
@@ -226,8 +228,11 @@ def _points(points: Points, axes: Sequence[Axis], shading: Shading | None) -> Sp
     if trace["type"] == "scatter3d":
         solids = np.array([_SOLIDS[each] for each in np.ravel(marker["symbol"])], object)
         marker |= {"size": size * 0.55, "symbol": solids if solids.size > 1 else solids[0]}
-    elif len(points.at) > _MOST_WITHOUT_WEBGL:
-        trace["type"] = "scattergl"
+    else:
+        marker["size"] = np.rint(size * _EVENED[marker["symbol"]]).astype(np.uint8)
+        marker["size"] = marker["size"] if shading else int(marker["size"])
+        marker["line"] = {"width": 0}
+        trace["type"] = "scattergl" if len(points.at) > _MOST_WITHOUT_WEBGL else "scatter"
     template = "<br>".join(tip) + "<extra></extra>"
     del trace["hoverinfo"]
     return trace | {"marker": marker, "text": _tooltips(points), "hovertemplate": template}
@@ -250,10 +255,10 @@ def _scale(hues: Sequence[str], low: float, high: float) -> Spec:
 
 def _tooltips(points: Points) -> np.ndarray:
     about = points.about
-    prefix = "" if about.index.name is None else f"{plain(about.index.name)} "
-    lines = [[prefix + plain(label, 60) for label in about.index]]
+    lines = [[plain(label, 60) for label in called(about.index)]]
     for name, column in about.items():
-        lines.append([f"{plain(name)}: {plain(value_text(value))}" for value in column])
+        start, spec = f"{plain(name)}: ", points.specs.get(name, "")
+        lines.append([start + plain(value_text(value, spec)) for value in column])
     return _texts(map("<br>".join, zip(*lines, strict=True)))
 
 

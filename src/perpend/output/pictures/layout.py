@@ -1,5 +1,6 @@
 """Where things go, whoever draws them: the grid of panels, axis limits and the sides of words."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,16 +8,16 @@ import numpy as np
 from perpend.arrays import Floats
 from perpend.output.pictures.style import short
 from perpend.output.pictures.thinning import thinned
-from perpend.picture import Axis, Cells, Mark, Panel, Picture, Points, Words
+from perpend.picture import Axis, Cells, Lines, Mark, Panel, Picture, Points, Words
 
 # Sizes in pixels. A letter's is an average at the size that words are written in.
 _NARROW, _WIDE = 540, 1080
 _MARGINS = (80, 60)
 _LETTER = (6.8, 14.0)
 _GAP = 5.0
-_SIDES = ((0, 1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
-# Among more points than this, words avoid only each other.
-_MOST_AVOIDED = 150
+_SIDES = np.array([(0, 1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+# Words avoid this many spots along the lines of each mark.
+_SPOTS_ON_LINES = 12_000
 
 
 def columns(picture: Picture) -> int:
@@ -30,11 +31,17 @@ def width(picture: Picture) -> int:
     return _WIDE if picture.wide else _NARROW
 
 
+def frame(picture: Picture) -> Floats:
+    """Return the width and height, in pixels, inside the axes of one panel."""
+    return np.subtract([width(picture) / columns(picture), picture.height], _MARGINS)
+
+
 def laid_out(picture: Picture, share: float = 1.0) -> Picture:
     """Return `picture` ready to draw: thinned, with limits on each axis and sides for its words."""
     picture = thinned(picture, share)
-    size = np.array([width(picture) / columns(picture), picture.height]) - _MARGINS
-    return replace(picture, panels=[_with_words(_with_limits(p), size) for p in picture.panels])
+    # Maps that stand side by side are compared, so they share one scale.
+    panels = [_with_limits(p, picture.panels if p.equal else [p]) for p in picture.panels]
+    return replace(picture, panels=[_with_words(panel, frame(picture)) for panel in panels])
 
 
 def ends(axis: Axis) -> tuple[float, float]:
@@ -43,79 +50,101 @@ def ends(axis: Axis) -> tuple[float, float]:
     return axis.limits[::-1] if axis.reverse else axis.limits
 
 
-def _with_limits(panel: Panel) -> Panel:
-    marks = [mark for mark in panel.marks if mark.at.size]
+def filling(panel: Panel, size: Floats) -> Panel:
+    """Return a flat panel of equal axes with one of them widened to fill a frame of `size`."""
+    spans = size * max(np.array([np.ptp(ends(axis)) for axis in panel.axes[:2]]) / size)
+    return _widened(panel, spans.tolist())
+
+
+def _with_limits(panel: Panel, sharing: Sequence[Panel]) -> Panel:
     count = len(panel.axes)
-    vertices = [mark.at.reshape(-1, count) for mark in marks if not isinstance(mark, Cells)]
-    everything = np.concatenate([np.empty((0, count)), *vertices])
-    limits = [_limits(axis, values) for axis, values in zip(panel.axes, everything.T, strict=True)]
-    if panel.equal:
-        # An axis with no extent of its own must not set the scale of the others.
-        span = max(high - low for low, high in limits)
-        limits = [_widened(each, span / 4) for each in limits]
+    marks = (mark for each in sharing for mark in each.marks if not isinstance(mark, Cells))
+    vertices = np.concatenate([mark.at.reshape(-1, count) for mark in marks])
     axes = [
-        replace(axis, limits=each)
-        if each[1] > each[0]
-        else replace(axis, limits=_widened(each, abs(each[0]) or 2.0))
-        for axis, each in zip(panel.axes, limits, strict=True)
+        replace(axis, limits=axis.limits or _limits(axis, values))
+        for axis, values in zip(panel.axes, vertices.T, strict=True)
     ]
-    return replace(panel, axes=axes, marks=marks)
+    panel = replace(panel, axes=axes, marks=[mark for mark in panel.marks if mark.at.size])
+    spans = [float(np.ptp(ends(axis))) for axis in axes]
+    if panel.equal:
+        return _widened(panel, [max(spans) / 8 or 2.0] * count)
+    lengths = [span or abs(ends(axis)[0]) or 2.0 for span, axis in zip(spans, axes, strict=True)]
+    return _widened(panel, lengths)
 
 
 def _limits(axis: Axis, values: Floats) -> tuple[float, float]:
-    if axis.limits:
-        return axis.limits
     if len(axis.names):
         return -0.6, len(axis.names) - 0.4
-    values = values[np.isfinite(values) & ((values > 0) | (not axis.log))]
+    values = values[np.isfinite(values)]
     if not len(values):
-        return 1.0, 1.0
+        return 0.0, 0.0
     low, high = float(values.min()), float(values.max())
     if axis.log:
         margin = (high / low) ** 0.07
         return low / margin, high * margin
-    return _widened((low, high), 1.14 * (high - low))
+    return low - 0.07 * (high - low), high + 0.07 * (high - low)
 
 
-def _widened(limits: tuple[float, float], span: float) -> tuple[float, float]:
-    more = max(span - (limits[1] - limits[0]), 0) / 2
-    return limits[0] - more, limits[1] + more
+def _widened(panel: Panel, spans: Sequence[float]) -> Panel:
+    """Return the panel with each axis at least as long as its span, about the same middle."""
+    axes = []
+    for axis, span in zip(panel.axes, spans, strict=True):
+        low, high = sorted(ends(axis))
+        more = max(span - (high - low), 0) / 2
+        axes.append(replace(axis, limits=(low - more, high + more)))
+    return replace(panel, axes=axes)
 
 
 def _with_words(panel: Panel, size: Floats) -> Panel:
-    dots = [m.at for m in panel.marks if isinstance(m, Points) and m.shape != "none"]
-    few = dots and sum(map(len, dots)) <= _MOST_AVOIDED
-    centres = _pixels(np.concatenate(dots), panel, size) if few else np.empty((0, 2))
-    taken = [np.r_[centre - 3, centre + 3] for centre in centres]
     marks: list[Mark] = [mark for mark in panel.marks if not isinstance(mark, Words)]
+    written: list[Floats] = []
     for mark in panel.marks:
         if isinstance(mark, Words):
-            marks.append(mark if mark.sides else _placed(mark, panel, size, taken))
+            marks.append(mark if mark.sides else _placed(mark, panel, size, written))
     return replace(panel, marks=marks)
 
 
-def _placed(words: Words, panel: Panel, size: Floats, taken: list[Floats]) -> Words:
-    """Give each word the first side where it fits, and add its box to `taken`."""
+def _placed(words: Words, panel: Panel, size: Floats, written: list[Floats]) -> Words:
+    """Put each word where it covers least, and add its box to `written`.
+
+    A word that would leave the frame or touch another, on every side, is left to its tooltip.
+    """
+    spots, weights = _inked(panel)
+    spots = _pixels(spots, panel, size)
     sides = {}
-    for row, spot in enumerate(_pixels(words.at, panel, size)):
+    for row, place in enumerate(_pixels(words.at, panel, size)):
         half = np.array([len(short(words.texts[row])), 1]) * _LETTER / 2
-        others = np.reshape(taken, (-1, 4))
-        for side in _SIDES:
-            centre = spot + (half + _GAP) * side
-            low, high = centre - half, centre + half
-            hits = ((low < others[:, 2:]) & (high > others[:, :2])).all(axis=1)
-            if (low >= 0).all() and (high <= size).all() and not hits.any():
-                taken.append(np.r_[low, high])
-                sides[row] = side
-                break
+        centres = (place + (half + _GAP) * _SIDES)[:, None]
+        others = np.reshape(written, (-1, 4))
+        touches = (np.abs(centres - others[:, :2]) < half + others[:, 2:]).all(axis=2).any(axis=1)
+        free = ~touches & ((centres >= half) & (centres <= size - half)).all(axis=(1, 2))
+        near = (np.abs(spots - place) < 2 * half + 2 * _GAP).all(axis=1)
+        covered = (np.abs(centres - spots[near]) < half + 3).all(axis=2) @ weights[near]
+        if free.any():
+            best = np.where(free, covered, np.inf).argmin()
+            written.append(np.r_[centres[best, 0], half])
+            sides[row] = tuple(_SIDES[best].tolist())
     texts = [words.texts[row] for row in sides]
     return replace(words, at=words.at[list(sides)], texts=texts, sides=list(sides.values()))
 
 
+def _inked(panel: Panel) -> tuple[Floats, Floats]:
+    """Return spots that words should leave in view, and how much each matters."""
+    spots, weights = [np.empty((0, len(panel.axes)))], [0.0]
+    for mark in panel.marks:
+        if isinstance(mark, Points) and mark.shape != "none":
+            spots.append(mark.at)
+            weights.append(20.0)
+        elif isinstance(mark, Lines):
+            starts, stops = mark.at[:, :-1], mark.at[:, 1:]
+            along = np.linspace(starts, stops, min(_SPOTS_ON_LINES // starts[..., 0].size, 40))
+            spots.append(along.reshape(-1, len(panel.axes)))
+            weights.append(1.0)
+    return np.concatenate(spots), np.repeat(weights, [len(each) for each in spots])
+
+
 def _pixels(at: Floats, panel: Panel, size: Floats) -> Floats:
     """Return where places fall in a frame of `size`. Three axes are seen along the third."""
-    first, last = np.array([ends(axis) for axis in panel.axes[:2]]).T
-    scale = size / (last - first)
-    if panel.equal:
-        scale = np.sign(scale) * np.abs(scale).min()
-    return np.asarray((at[:, :2] - (first + last) / 2) * scale + size / 2)
+    flat = replace(panel, axes=panel.axes[:2])
+    first, last = np.array([ends(a) for a in (filling(flat, size) if panel.equal else flat).axes]).T
+    return np.asarray((at[:, :2] - first) / (last - first) * size)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from perpend.arrays import Floats, Ints
 from perpend.output.pictures.style import Key, colour, mark_keys, short
-from perpend.picture import Picture, Points
+from perpend.picture import Picture, Points, as_numbers, has_numbers
 
 # Light to dark, so that the order survives any colour blindness and a grey print.
-RAMP = ("#e3c93b", "#6cc067", "#21998c", "#31688e", "#3f2a70")
+RAMP = ("#a9d360", "#46b480", "#22858d", "#3a548c", "#38175f")
 # Categories cycle through seven colours and these four shapes, so no two look alike.
 _SHAPES = ("circle", "triangle", "square", "diamond")
 _MOST_CATEGORIES = 20
@@ -48,12 +47,14 @@ class Shading:
 
     def numbers(self, points: Points) -> Floats:
         """Return the points' places along the ramp, with NaN for a gap."""
-        return _numbers(self.column(points))
+        return as_numbers(self.column(points))
 
     def codes(self, points: Points) -> Ints:
         """Return the position of each point's look in `looks`."""
         column, count = self.column(points), len(self.categories)
-        found = pd.Index(self.categories, dtype=object).get_indexer(pd.Index(column, dtype=object))
+        found = pd.Index(list(self.categories), dtype=object).get_indexer(
+            pd.Index(column, dtype=object)
+        )
         return np.where(column.isna(), count + 1, np.where(found < 0, count, found))
 
 
@@ -74,9 +75,9 @@ def _shading(position: int, column: pd.Series) -> Shading:
     name = short(column.name, 40)
     gap = [GAP] if column.isna().any() else []
     if _is_measured(column):
-        numbers = _numbers(column)
+        numbers = as_numbers(column)
         low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
-        return Shading(position, name, gap, span=(low, high if high > low else low + 1))
+        return Shading(position, name, gap, span=_rounded_out(low, high))
     counts = column.value_counts()
     counts = counts[counts > 0]
     categories = _in_order(counts.index[:_MOST_CATEGORIES])
@@ -87,20 +88,18 @@ def _shading(position: int, column: pd.Series) -> Shading:
     return Shading(position, name, [*keys, *other, *gap], categories)
 
 
+def _rounded_out(low: float, high: float) -> tuple[float, float]:
+    """Return short numbers, for a legend to print, that enclose these two."""
+    step = 10.0 ** np.floor(np.log10(max(high - low, 1e-9 * abs(high)) or 1) - 1)
+    return float(np.floor(low / step) * step), float((np.floor(high / step) + 1) * step)
+
+
 def _is_measured(column: pd.Series) -> bool:
-    if is_bool_dtype(column) or not (is_numeric_dtype(column) or is_datetime64_any_dtype(column)):
+    if not has_numbers(column):
         return False
-    values = np.unique(_numbers(column))
+    values = np.unique(as_numbers(column))
     values = values[~np.isnan(values)]
     return len(values) > _MOST_CODES or bool((values % 1).any())
-
-
-def _numbers(column: pd.Series) -> Floats:
-    """Return the values as numbers, and dates as years."""
-    if is_datetime64_any_dtype(column):
-        column = 1970 + (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=365.2425)
-    numbers = column.to_numpy(float, na_value=np.nan)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _in_order(categories: pd.Index) -> list[object]:

@@ -8,15 +8,14 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
-from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
-from perpend.output.pictures.layout import columns, ends, width
+from perpend.output.pictures.layout import columns, ends, filling, frame, width
 from perpend.output.pictures.shading import GAP, RAMP, Shading, legend
 from perpend.output.pictures.style import GRID, Key, colour, dot, ink, short
 from perpend.output.theme import COLOURS
@@ -28,6 +27,7 @@ Axes = Any
 _PIXELS_PER_INCH = 96
 _POINTS_PER_PIXEL = 72 / _PIXELS_PER_INCH
 _MARKERS = {"circle": "o", "square": "s", "diamond": "D", "cross": "X", "triangle": "^"}
+_EVENED = {"square": 0.88, "diamond": 0.82, "triangle": 1.1}  # To look as large as a circle.
 _RAMP = LinearSegmentedColormap.from_list("ramp", RAMP).with_extremes(bad=GAP.colour)
 _STYLE: dict[Any, Any] = {
     "font.size": 8.5,
@@ -69,9 +69,11 @@ def as_figure(picture: Picture, shading: Shading | None) -> Figure:
     wide = max(width(picture), 720)
     caption = textwrap.wrap(picture.caption, int(wide / 6.4))
     longest = max((len(key.name) for key in keys), default=0)
-    per_line = max(wide // (7 * longest + 55), 1)
+    fits = sum(6.5 * len(key.name) + 55 for key in keys) < wide
+    per_line = max(len(keys) if fits else wide // (7 * longest + 55), 1)
     head = 44 + 15 * len(caption)
     tall = head + down * (picture.height + 40) + 20 * -(-len(keys) // per_line)
+    inside = frame(picture) + np.array([-60 / across if shading and shading.span else 0, 45])
     with mpl.rc_context(_STYLE):
         figure = Figure((wide / _PIXELS_PER_INCH, tall / _PIXELS_PER_INCH))
         figure.set_layout_engine("constrained", rect=(0.005, 0.005, 0.98, 1 - head / tall))
@@ -80,7 +82,8 @@ def as_figure(picture: Picture, shading: Shading | None) -> Figure:
         figure.text(left, 1 - 35 / tall, text, va="top", color=COLOURS["muted"], linespacing=1.3)
         for k, panel in enumerate(picture.panels):
             projection = "3d" if len(panel.axes) == 3 else None
-            _panel(figure.add_subplot(down, across, k + 1, projection=projection), panel, shading)
+            shown = filling(panel, inside) if panel.equal and not projection else panel
+            _panel(figure.add_subplot(down, across, k + 1, projection=projection), shown, shading)
         if shading and shading.span:
             scale = ScalarMappable(Normalize(*shading.span), _RAMP)
             bar = figure.colorbar(scale, ax=figure.axes, shrink=0.6, aspect=25, pad=0.02)
@@ -102,12 +105,7 @@ def _panel(axes: Axes, panel: Panel, shading: Shading | None) -> None:
     if len(panel.axes) == 3:
         axes.set_box_aspect([np.ptp(ends(axis)) for axis in panel.axes], zoom=0.95)
     elif panel.equal:
-        # The limits count as data, so that matplotlib may widen one of them to fill the panel.
-        axes.ignore_existing_data_limits = True
-        axes.update_datalim(np.array([ends(axis) for axis in panel.axes]).T)
-        axes.margins(0)
-        axes.autoscale(True)
-        axes.set_aspect("equal", adjustable="datalim")
+        axes.set_aspect("equal")
     if panel.axes[0].hidden and panel.axes[1].hidden:
         axes.set_axis_off()
 
@@ -119,7 +117,7 @@ def _axis(axes: Axes, name: str, axis: Axis) -> None:
     elif len(axis.names):
         line.set_ticks(range(len(axis.names)), [plain(each, 28) for each in axis.names])
     else:
-        line.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        line.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole))
     axes.set(**{f"{name}label": plain(axis.title, 48), f"{name}lim": ends(axis)})
     if axis.hidden:
         line.set_ticks([])
@@ -158,7 +156,7 @@ def _points(axes: Axes, points: Points, shading: Shading | None, order: int) -> 
     for code in np.unique(codes):
         axes.scatter(
             *points.at[codes == code].T,
-            s=(size * _POINTS_PER_PIXEL) ** 2,
+            s=(size * _POINTS_PER_PIXEL * _EVENED.get(looks[code].glyph, 1)) ** 2,
             c=hues[codes == code],
             marker=_MARKERS[looks[code].glyph],
             alpha=opacity,
@@ -174,11 +172,8 @@ def _lines(axes: Axes, lines: Lines, order: int) -> None:
         for tail, tip in lines.at:
             axes.annotate("", tip, tail, arrowprops=style, zorder=order)
         return
-    kind = Line3DCollection if axes.name == "3d" else LineCollection
     dashes = "--" if lines.dashed else "-"
-    axes.add_collection(
-        kind(list(lines.at), colors=hue, linewidths=thickness, linestyles=dashes, zorder=order)
-    )
+    axes.plot(*lines.joined().T, dashes, color=hue, linewidth=thickness, zorder=order)
 
 
 def _words(axes: Axes, words: Words, order: int) -> None:
@@ -188,6 +183,7 @@ def _words(axes: Axes, words: Words, order: int) -> None:
             "va": ("top", "center", "bottom")[up + 1],
             "color": ink(words),
             "size": 8,
+            "bbox": {"color": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
             "zorder": order,
         }
         if axes.name == "3d":

@@ -12,7 +12,7 @@ _TONES = {
     "data": COLOURS["blue"],
     "model": COLOURS["ink"],
     "flag": COLOURS["vermilion"],
-    "caution": COLOURS["orange"],
+    "caution": "#f7d994",
     "guide": "#98a2b0",
     "ink": COLOURS["ink"],
 }
@@ -49,21 +49,21 @@ def ink(words: Words) -> str:
 def dot(points: Points) -> tuple[float, float]:
     """Return the diameter in pixels, and the opacity, that suit this many points."""
     crowding = np.clip((np.log10(len(points.at)) - 1.5) / 2, 0, 1)
-    size = float(8 - 4 * crowding) + (points.shape != "circle")
-    plain = points.tone != "flag" and points.shades is None
+    size = points.size or float(9 - 5 * crowding) + (points.shape != "circle")
+    plain = not points.flagged and points.shades is None
     return size, float(0.9 - 0.45 * crowding) if plain else 0.9
 
 
 def mark_keys(picture: Picture) -> list[Key]:
-    """Return one entry for each name among the picture's marks."""
-    named = {mark.name: mark for panel in picture.panels for mark in panel.marks if mark.name}
-    return [_key(mark) for mark in named.values()]
+    """Return the entries of the picture's named marks, each once."""
+    marks = (mark for panel in picture.panels for mark in panel.marks if mark.name)
+    return list(dict.fromkeys(map(_key, marks)))
 
 
 def _key(mark: Mark) -> Key:
     name, hue = short(mark.name, 60), colour(mark.tone)
     if isinstance(mark, Points):
         return Key(name, hue, mark.shape)
-    if isinstance(mark, Lines):
+    if isinstance(mark, Lines) and mark.width < 5:
         return Key(name, hue, "dashed" if mark.dashed else "line")
     return Key(name, hue, "area", mark.opacity if isinstance(mark, Areas) else 1.0)

@@ -20,15 +20,16 @@ MOST_FLAGGED = 60_000
 
 def thinned(picture: Picture, share: float = 1.0) -> Picture:
     """Return `picture` within `share` of the limits, with a caption that says what was left out."""
-    panels, cuts, flags_cut = [], {}, []
+    panels, flags_cut = [], []
+    cuts: dict[str, None] = {}
     for panel in picture.panels:
         marks = [_thin(mark, share) for mark in panel.marks]
         panels.append(replace(panel, marks=marks))
         for whole, kept in zip(panel.marks, marks, strict=True):
-            if whole.tone == "flag" and len(whole.at):
+            if whole.flagged and len(whole.at):
                 flags_cut.append(kept is not whole)
             if kept is not whole and not (isinstance(whole, Points) and whole.shape == "none"):
-                noun = ("flagged " if whole.tone == "flag" else "") + _LIMITS[type(whole)][1]
+                noun = ("flagged " if whole.flagged else "") + _LIMITS[type(whole)][1]
                 cuts[f"{len(kept.at):,} of {len(whole.at):,} {noun}"] = None
     caption = picture.caption
     if cuts:
@@ -41,7 +42,7 @@ def thinned(picture: Picture, share: float = 1.0) -> Picture:
 def _thin(mark: Mark, share: float) -> Mark:
     if type(mark) not in _LIMITS:
         return mark
-    most = int(share * (MOST_FLAGGED if mark.tone == "flag" else _LIMITS[type(mark)][0]))
+    most = int(share * (MOST_FLAGGED if mark.flagged else _LIMITS[type(mark)][0]))
     if len(mark.at) <= most:
         return mark
     return mark.take(spread(mark.at if mark.at.ndim == 2 else mark.at[:, 0], most))

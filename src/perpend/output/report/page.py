@@ -7,7 +7,7 @@ from typing import Any
 from perpend.arrays import Bools
 from perpend.output.pictures.interactive import panel_spec
 from perpend.output.pictures.layout import columns, laid_out
-from perpend.output.pictures.shading import RAMP, legend, shadings
+from perpend.output.pictures.shading import RAMP, Shading, legend, shadings
 from perpend.output.report.pool import Pool
 from perpend.output.report.tables import page_sheet
 from perpend.output.report.templates import template
@@ -62,7 +62,7 @@ def _page(
 
 def _drawn(picture: Picture, pool: Pool) -> dict[str, Any]:
     """Return the picture with a legend and plotly's panels for each way of colouring it."""
-    ways = [*shadings(picture)] or [None]
+    ways: list[Shading | None] = [*shadings(picture)] or [None]
     return {
         "picture": picture,
         "columns": columns(picture),

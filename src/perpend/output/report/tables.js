@@ -57,9 +57,9 @@ function setUpSheet(sheet) {
 
   headers.forEach((header, column) => {
     const button = document.createElement("button");
-    button.textContent = header.textContent;
     button.ariaLabel = `Sort by ${header.textContent || "label"}`;
-    header.replaceChildren(button);
+    button.append(...header.childNodes);
+    header.append(button);
     header.addEventListener("click", () => {
       const direction = header.ariaSort === "ascending" ? -1 : 1;
       for (const each of headers) each.ariaSort = null;

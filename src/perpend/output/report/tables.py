@@ -18,6 +18,7 @@ _MOST_ROWS = 5_000
 _MOST_COLUMNS = 60
 _MOST_CELLS = 40_000
 _WIDEST_CELL = 240
+_HALF_WIDTH = 60  # In characters.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class Sheet:
     total: int
     cut: str
 
+    @property
+    def narrow(self) -> bool:
+        """Whether half of a page's width holds the table."""
+        columns = zip([f"{each}  " for each in self.headers], *self.rows[:100], strict=True)
+        return sum(max(map(len, cells)) + 3 for cells in columns) <= _HALF_WIDTH
+
 
 def page_sheet(table: Table, flagged: Bools | None, share: float) -> Sheet:
     """Return every flagged row and the first of the others, within `share` of the limits."""
@@ -44,7 +51,7 @@ def page_sheet(table: Table, flagged: Bools | None, share: float) -> Sheet:
     count, across = whole.shape
     flagged = np.zeros(count, bool) if flagged is None else flagged
     shown = min(across, _MOST_COLUMNS)
-    most = int(share * min(_MOST_ROWS, _MOST_CELLS / max(shown, 1))) + 1
+    most = int(share * min(_MOST_ROWS, _MOST_CELLS / max(shown, 1)))
     marked = np.flatnonzero(flagged)[: int(share * MOST_FLAGGED)]
     others = np.flatnonzero(~flagged)[:most]
     rows = np.union1d(marked, others)
@@ -81,7 +88,7 @@ def _sheet(table: Table, frame: pd.DataFrame, flagged: Bools, total: int, cut: s
     numeric = [pd.api.types.is_numeric_dtype(each) for each in frame.dtypes]
     columns = [cells.tolist() for _, cells in table_text(frame, table.specs).items()]
     if table.keep_index:
-        headers.insert(0, frame.index.name or "")
+        headers.insert(0, str(frame.index.name or ""))
         numeric.insert(0, False)
         columns.insert(0, frame.index.tolist())
     texts = [

@@ -1,0 +1,147 @@
+"""The pictures of a map."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from perpend.api.embed import Embedding
+from perpend.api.pictures.common import dots, extent
+from perpend.arrays import Bools, Floats
+from perpend.phrases import counted
+from perpend.picture import (
+    Axis,
+    Lines,
+    Mark,
+    Panel,
+    Picture,
+    Points,
+    Words,
+    curve,
+    has_numbers,
+    labelled,
+    places,
+    segments,
+)
+
+_METHODS = {"nonmetric": "Non-metric"}
+_MOST_NAMED = 60
+_MOST_ARROWS = 8
+_MOST_SHADES = 40
+_WORST_PAIRS = 3
+# Text with more values than this in its first rows names the rows: it does not group them.
+_MOST_GROUPS, _ROWS_SEEN = 50, 2000
+
+
+def pictures(result: Embedding) -> Mapping[str, Callable[[], Picture]]:
+    """Return the map, the Shepard diagram and, if the map was found by steps, their history."""
+    drawn = {"map": partial(_map, result), "shepard": partial(_shepard, result)}
+    return drawn | ({"convergence": partial(_convergence, result)} if result.steps else {})
+
+
+def flagged(result: Embedding) -> dict[str, Bools]:
+    """Return nothing: a map has no test that a row can fail."""
+    return {}
+
+
+def _map(result: Embedding) -> Picture:
+    shades, dims = _shades(result), min(result.dims, 3)
+    at = _seen(result.coordinates)
+    arrows, about_arrows = _arrows(result, at)
+    method = _METHODS.get(result.method, result.method.capitalize())
+    panels = [_panel(method, at, shades, arrows)]
+    caption = "Points that lie close together are alike. The axes have the same scale."
+    if result.dims > dims:
+        caption += f" These are the first {dims} of {result.dims} dimensions."
+    if result.method != "classical" and (classical := result.classical) is not None:
+        panels.append(_panel("Classical, for comparison", _seen(classical), shades, []))
+        caption += " The classical map is a plain projection, which can put unlike points together."
+    height = 220 if dims == 1 else 480 if len(panels) == 2 else 560
+    return Picture("The map", caption + about_arrows, panels, wide=True, height=height)
+
+
+def _seen(coordinates: Floats) -> Floats:
+    """Return two or three coordinates: a map in one dimension lies along a line."""
+    return places(coordinates[:, 0], 0) if coordinates.shape[1] == 1 else coordinates[:, :3]
+
+
+def _panel(title: str, at: Floats, shades: pd.DataFrame, arrows: list[Mark]) -> Panel:
+    labels = shades.index
+    marks = [Points(at, about=labelled(labels), shades=shades), *arrows]
+    if len(at) <= _MOST_NAMED:
+        marks.append(Words(at, texts=list(labels), tone="guide"))
+    axes = [Axis(f"dim{k + 1}") for k in range(at.shape[1])]
+    if not at[:, 1].any():
+        axes[1] = Axis(hidden=True)
+    return Panel(axes, marks, title=title, equal=True)
+
+
+def _shades(result: Embedding) -> pd.DataFrame:
+    """Return the columns to colour by: the chosen one, the share of the stress, then the others."""
+    columns = result.columns
+    others = [name for name in columns if name != result.color and _can_shade(columns[name])]
+    chosen = [] if result.color is None else [result.color]
+    share = (100 * result.points["stress_share"]).rename("share of the stress (%)")
+    parts = [columns[chosen], share.to_frame(), columns[others[:_MOST_SHADES]]]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1).set_axis(share.index)
+
+
+def _can_shade(column: pd.Series) -> bool:
+    if has_numbers(column):
+        return True
+    seen = column.head(_ROWS_SEEN)
+    return seen.nunique() <= min(_MOST_GROUPS, len(seen) - 1)
+
+
+def _arrows(result: Embedding, at: Floats) -> tuple[list[Mark], str]:
+    """Return the arrows of the variables that the map follows best, and a sentence about them."""
+    every = result.variables.query("kind == 'arrow'").dropna()
+    best = every.sort_values("r_squared", ascending=False).head(_MOST_ARROWS)
+    if best.empty or result.dims == 1:
+        return [], ""
+    centre = np.nanmean(at, axis=0)
+    radius = np.nanquantile(np.linalg.norm(at - centre, axis=1), 0.99)
+    tips = centre + radius * best.iloc[:, : at.shape[1]].to_numpy(float)
+    about = best[["r_squared"]].set_axis(["R²"], axis=1).rename_axis(None)
+    marks = [
+        Lines(segments(centre, tips), tone="ink", width=1.25, arrows=True),
+        Points(tips, about=about, shape="none", tone="ink"),
+        Words(tips, texts=list(best.index), tone="ink"),
+    ]
+    which = f" The best {len(best)} of {len(every)} are drawn." if len(best) < len(every) else ""
+    return marks, f" An arrow points where its variable grows, and is long if it fits well.{which}"
+
+
+def _shepard(result: Embedding) -> Picture:
+    pairs = pd.concat([result.worst_pairs.head(_WORST_PAIRS), result.shepard])
+    pairs = pairs.drop_duplicates(["from", "to"])
+    at = pairs[["dissimilarity", "distance"]].to_numpy(float)
+    names = labelled([f"{a} – {b}" for a, b in zip(pairs["from"], pairs["to"], strict=True)])
+    order = np.arange(len(at), dtype=float)
+    # With a handful of pairs, the worst are nothing special.
+    worst = order < _WORST_PAIRS * (len(at) > 3 * _WORST_PAIRS)
+    if result.method == "nonmetric":
+        steps = result.shepard.iloc[:: len(at) // 2000 + 1]
+        ideal = curve(steps["dissimilarity"], steps["disparity"])
+    else:
+        ideal = curve(extent(at[:, 0]), extent(at[:, 0]))
+    line = Lines(ideal, tone="model", width=1.5, name="a perfect map")
+    marks = [*dots(at, names, worst, "worst pairs", -order), line]
+    caption = "One point for each pair. Pairs above the line are drawn too far apart."
+    count = len(result.coordinates)
+    if len(result.shepard) < count * (count - 1) // 2:
+        caption += f" It rests on {counted(len(result.shepard), 'pair')}, not on all."
+    axes = [Axis("dissimilarity"), Axis("distance on the map")]
+    return Picture("Shepard diagram", caption, [Panel(axes, marks)], wide=not result.steps)
+
+
+def _convergence(result: Embedding) -> Picture:
+    history = result.history
+    steps = np.arange(len(history))
+    about = labelled(pd.Index(steps, name="step")).assign(stress=history)
+    marks = [Lines(curve(steps, history), tone="data"), Points(places(steps, history), about=about)]
+    steep = bool(history.min() > 0 and history.max() > 30 * history.min())
+    axes = [Axis("step", whole=True), Axis("stress", log=steep)]
+    caption = f"The stress at each step of the final descent. It stopped because {result.stopped}."
+    return Picture("Convergence", caption, [Panel(axes, marks)])
