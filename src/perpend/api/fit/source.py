@@ -1,0 +1,178 @@
+"""The data of a fit, whichever way it was given: its rows, their labels, and what was left out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from perpend.api.fit.columns import Kind, read_column
+from perpend.api.inputs import Data, Input, as_table, find_column
+from perpend.arrays import Bools, Floats, Ints
+from perpend.errors import InputError
+from perpend.phrases import listed
+from perpend.regression.anova import Term
+from perpend.regression.formula.values import Category, Columns
+from perpend.regression.rows import HeldRows
+
+# Inputs of up to this many cells (4 MB) are copied. Larger ones are watched for changes.
+COPIED_CELLS = 500_000
+ZERO_WEIGHT = "weight 0"
+
+# A column's name, or one value for each row.
+PerRow = Any
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """`rows` are those at the positions `used` of the input, or all of them if that is `None`.
+
+    `left_out` gives the positions of the others by reason, and `clusters` numbers the groups.
+    """
+
+    rows: HeldRows
+    intercept: bool
+    given_labels: pd.Index | None
+    used: Ints | None
+    left_out: Mapping[str, Ints]
+    clusters: Ints | None
+    weight_column: Hashable | None
+    notes: tuple[str, ...]
+    paths: tuple[Path, ...]
+
+    @property
+    def all_labels(self) -> pd.Index:
+        """The labels of the input's rows."""
+        if self.given_labels is not None:
+            return self.given_labels
+        left = [int(rows[-1]) for rows in self.left_out.values()]
+        last = self.rows.count - 1 if self.used is None else int(self.used[-1])
+        return pd.RangeIndex(max([last, *left]) + 1)
+
+    @property
+    def labels(self) -> pd.Index:
+        """The labels of the rows used."""
+        return self.all_labels.copy() if self.used is None else self.all_labels[self.used]
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """The model in a few words."""
+
+    @property
+    @abstractmethod
+    def response(self) -> str:
+        """The name of the left side."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]:
+        """The names of a block's columns but the response."""
+
+    @property
+    @abstractmethod
+    def terms(self) -> Sequence[Term]:
+        """The terms that those columns make up."""
+
+    @property
+    @abstractmethod
+    def kinds(self) -> Mapping[str, Kind]:
+        """How each predictor is read."""
+
+    @abstractmethod
+    def predictors(self) -> Columns:
+        """Return the predictors in the rows used. They may be views of the caller's data."""
+
+    @abstractmethod
+    def predictor_table(self) -> pd.DataFrame:
+        """Return a copy of the predictors as they were given, in the rows used."""
+
+    @abstractmethod
+    def values(self, columns: Columns, count: int, labels: pd.Index | None = None) -> Floats:
+        """Return the block that new rows without gaps make. `labels` make undefined an error."""
+
+    def new_table(self, new: Data) -> Input:
+        """Return new rows as a table. A mapping of single values is one row."""
+        if isinstance(new, Mapping) and not any(np.ndim(value) for value in new.values()):
+            new = [dict(new)]
+        return as_table(new)
+
+    def read(self, frame: pd.DataFrame) -> dict[str, Floats | Category]:
+        """Return the predictors in `frame`, found by name and read as they were for the fit."""
+        return {
+            name: read_column(frame[name if name in frame else find_column(name, frame)], kind)
+            for name, kind in self.kinds.items()
+        }
+
+
+def paths_of(table: Input) -> tuple[Path, ...]:
+    """Return the file that a table came from, if any."""
+    return () if table.file is None else (table.file.path,)
+
+
+def is_name(option: PerRow) -> bool:
+    """Tell whether an option names a column, and does not hold values."""
+    return isinstance(option, str | int | np.integer)
+
+
+def per_row(option: str, given: PerRow, count: int, index: pd.Index | None) -> pd.Series:
+    """Return `given` as one value for each row. A Series must carry the table's own labels."""
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    if is_name(given):
+        raise InputError(f"With arrays, {option} must be one value for each row, not {given!r}.")
+    frame = as_table(given if isinstance(given, pd.Series | list) else np.asanyarray(given)).frame
+    if frame.shape != (count, 1):
+        raise InputError(
+            f"{option} must have one value for each of the {count:,} rows, "
+            f"not {len(frame):,} × {frame.shape[1]:,}."
+        )
+    if isinstance(given, pd.Series) and index is not None and not index.equals(given.index):
+        raise InputError(
+            f"{option} has other row labels than the table, or has them in another order. "
+            "Reindex it, or pass its values alone."
+        )
+    cells = frame.iloc[:, 0].rename(option)
+    return cells if index is None else cells.set_axis(index)
+
+
+def screen(
+    gaps: Mapping[str, Bools], weights: pd.Series | None, cluster: pd.Series | None
+) -> tuple[Ints | None, dict[str, Ints], Floats | None, Ints | None]:
+    """Return the rows to use, the others by reason, and the weights and clusters of the first.
+
+    `gaps` marks the empty cells of each column that has any.
+    """
+    reasons = {f"no {name}": empty for name, empty in gaps.items()}
+    values = groups = None
+    if weights is not None:
+        values = _weights(weights)
+        reasons |= {"no weight": np.isnan(values), ZERO_WEIGHT: values == 0}
+    if cluster is not None:
+        groups = pd.factorize(cluster)[0]
+        reasons[f"no {cluster.name}"] = groups < 0
+    left_out = {why: np.flatnonzero(rows) for why, rows in reasons.items() if rows.any()}
+    used = np.flatnonzero(~np.logical_or.reduce(list(reasons.values()))) if left_out else None
+    if used is not None and not len(used):
+        counts = [f"{len(rows):,} with {why}" for why, rows in left_out.items()]
+        raise InputError(f"No row is left to fit: {listed(counts)}. Leave out or fill a column.")
+    rows = slice(None) if used is None else used
+    if groups is not None:
+        groups = pd.factorize(groups[rows])[0]
+        if not groups.any():
+            raise InputError("Clustered errors need at least two clusters, and there is only one.")
+    return used, left_out, None if values is None else values[rows].copy(), groups
+
+
+def _weights(cells: pd.Series) -> Floats:
+    weights = np.asarray(read_column(cells, "number"))
+    if (bad := np.isinf(weights) | (weights < 0)).any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"The weight of row {cells.index[row]} is {weights[row]:g}. Weights are precisions, "
+            "1/variance, so each must be finite and 0 or more."
+        )
+    return weights

@@ -1,0 +1,103 @@
+"""`perpend fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from perpend.cli.options import File, Output, Reading
+from perpend.errors import InputError
+
+if TYPE_CHECKING:
+    from perpend.api.result import Result
+
+
+def fit(
+    file: File,
+    formula: str,
+    /,
+    *,
+    weights: str | None = None,
+    intercept: bool = True,
+    method: Literal["ols", "ridge", "huber"] = "ols",
+    penalty: float | None = None,
+    scale: Literal["standard", "none"] = "standard",
+    covariance: str | None = None,
+    cluster: str | None = None,
+    lags: int | None = None,
+    baseline: tuple[str, ...] = (),
+    level: float = 0.95,
+    solver: Literal["auto", "qr", "svd", "normal"] = "auto",
+    label: str | None = None,
+    ignore: tuple[str, ...] = (),
+    predict: Path | None = None,
+    invert: tuple[float, ...] = (),
+    test: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
+    compare: str | None = None,
+    fill: Annotated[bool, Parameter(negative=())] = False,
+    draws: int = 20,
+    seed: int = 0,
+    reading: Reading = Reading(),
+    output: Output = Output(),
+) -> None:
+    """Fit a regression, with its diagnostics.
+
+    Args:
+        file: The table.
+        formula: The model in R's notation, such as "y ~ log(x) + group".
+        weights: The column of precisions, 1/variance. A weight of 0 leaves the row out.
+        intercept: Whether the model has a constant.
+        method: What is minimised.
+        penalty: Ridge's penalty. By default, the one with the least leave-one-out error.
+        scale: Whether ridge penalises the slopes of standardized columns, or as given.
+        covariance: The standard errors: classical, HC0 to HC3, cluster or newey-west.
+        cluster: The column of groups within which errors may be correlated.
+        lags: How many rows apart Newey-West errors may be correlated.
+        baseline: COLUMN=LEVEL, the level that a category's others are compared with. Repeatable.
+        level: The confidence level of all intervals.
+        solver: How it is minimised. auto is the fastest that is accurate.
+        label: The column that names the rows.
+        ignore: A column that the formula's dot should not include. Repeatable.
+        predict: A table of new rows to predict. Its columns are matched by name.
+        invert: A reading of the response, for which to find the predictor. Repeatable.
+        test: A hypothesis on the coefficients, such as "a = b". Repeatable.
+        compare: Another formula, to fit to the same table and compare with this one.
+        fill: Fill the gaps several times from the nearest rows, and pool the fits.
+        draws: How many times to fill.
+        seed: The seed of the filling.
+    """
+    if any("=" not in pair for pair in baseline):
+        raise InputError("Write baseline as COLUMN=LEVEL, like group=control.")
+    if fill and (predict or invert or test or compare):
+        raise InputError("predict, invert, test and compare need a single fit. Leave fill out.")
+    options: dict[str, Any] = {
+        "weights": weights,
+        "intercept": intercept,
+        "method": method,
+        "penalty": penalty,
+        "scale": scale,
+        "covariance": covariance,
+        "cluster": cluster,
+        "lags": lags,
+        "level": level,
+        "solver": solver,
+        "label": label,
+        "ignore": ignore,
+        "baseline": dict(pair.split("=", 1) for pair in baseline),
+    }
+
+    def job() -> "Result":
+        import perpend
+
+        table = reading.table(file)
+        if fill:
+            filling = perpend.fill(table, draws=draws, seed=seed, label=label, ignore=ignore)
+            return perpend.fit(formula, filling, **options)
+        return perpend.fit(formula, table, **options).asking(
+            predict=None if predict is None else reading.table(predict),
+            invert=invert or None,
+            test=test,
+            compare=None if compare is None else perpend.fit(compare, table, **options),
+        )
+
+    output.deliver(job, inputs=[file, predict])

@@ -1,0 +1,184 @@
+"""One pass over the rows that looks for what should not be trusted about a least-squares fit.
+
+A finding must be both unlikely by chance and large. The first keeps small, well-behaved data
+quiet, and the second keeps large data from reporting what makes no difference.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from perpend.arrays import Floats, Ints
+from perpend.linear import diagnostics
+from perpend.linear.distributions import f_tail, normal_tail, t_critical
+from perpend.linear.moments import Block
+from perpend.regression.influence import Projected, project
+from perpend.regression.model import Model
+from perpend.regression.rows import Rows
+
+# The chance of a false alarm from each check, over all the rows or columns that it tries.
+_FALSE_ALARM = 0.002
+_OUTLIER_ALARM = 0.005
+# The least share of the residuals, or of their sizes, that a pattern must explain.
+_LEAST_SHARE = 0.02
+_LEAST_CORRELATION = 0.2
+# Standardized residuals are capped here, so that one outlier does not pass for a trend in spread.
+_CAP = 2.5
+# A square of which the model leaves less than this share unexplained is in the model already.
+_LEAST_NEW = 1e-9
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """The residuals follow a block's `column`, or the fitted values if `None`, by this `share`."""
+
+    column: int | None
+    share: float
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Positions of the rows that stand out, worst first, and the patterns in the residuals."""
+
+    press: float
+    outliers: Ints
+    influential: Ints
+    remote: Ints
+    self_fitted: Ints
+    curvature: Pattern | None
+    unequal_variance: Pattern | None
+    serial_correlation: float | None
+
+    def flags(self) -> dict[str, Ints]:
+        """Return the rows that stand out, by the way in which they do."""
+        kinds = ("outlier", "influential", "high_leverage", "leverage_one")
+        rows = (self.outliers, self.influential, self.remote, self.self_fitted)
+        return dict(zip(kinds, rows, strict=True))
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Sums over rows, and position, leverage, t* and Cook's distance of the rows that stand out."""
+
+    sums: tuple[Floats, ...]
+    unusual: Floats
+
+    def merge(self, other: "_Sums") -> "_Sums":
+        sums = tuple(a + b for a, b in zip(self.sums, other.sums, strict=True))
+        return _Sums(sums, np.hstack([self.unusual, other.unusual]))
+
+
+def examine(rows: Rows, model: Model, *, least_squares: bool) -> Findings:
+    """Return what the rows show about `model`. Residuals are tested only for `least_squares`."""
+    outlying, influential, remote = _limits(model)
+    if not least_squares:
+        outlying = influential = math.inf
+    work = partial(_summarise, model=model, limits=(outlying, influential, remote))
+    merged = rows.fold(work, _Sums.merge)
+    (press, lagged, lagged_hat), overlap, bends, trend, sizes = merged.sums
+    position, h, t, cook = merged.unusual
+    alone = np.isnan(diagnostics.redundancy(h))
+
+    def worst(size: Floats, limit: float) -> Ints:
+        order = np.argsort(-size, kind="stable")
+        return position[order[size[order] > limit]].astype(np.intp)
+
+    testable = least_squares and model.sigma > 0 and model.dof > 2
+    return Findings(
+        float(press),
+        worst(np.abs(t), outlying),
+        worst(cook, influential),
+        worst(np.where(alone, 0.0, h), remote),
+        position[alone].astype(np.intp),
+        _curvature(model, overlap, bends) if testable else None,
+        _unequal_variance(model, trend, sizes) if testable else None,
+        _serial_correlation(model, lagged, lagged_hat) if testable else None,
+    )
+
+
+def _limits(model: Model) -> tuple[float, float, float]:
+    """Return the |t*|, Cook's distance and leverage beyond which a row stands out.
+
+    The first is Bonferroni's. Cook's usual limit of 1 is raised where so few rows are left that
+    chance alone would pass it. Leverage must be large, and beyond what normal columns would give.
+    """
+    n, k, dof = model.count, model.factor.rank, model.dof
+    outlying = t_critical(_OUTLIER_ALARM / (2 * n), dof - 1)
+    influential = max(1.0, 400 * k / dof**2 + 10 / dof) if dof > 0 else math.inf
+    trials = np.linspace(min(0.5, max(0.2, 50 * k / n)), 0.999, 100)
+    slopes = max(k - model.factor.intercept, 1)
+    chance = n * f_tail((trials - 1 / n) / (1 - trials) * dof / slopes, slopes, dof)
+    return outlying, influential, float(trials[chance < _FALSE_ALARM].min(initial=1.0))
+
+
+def _summarise(block: Block, model: Model, limits: tuple[float, float, float]) -> _Sums:
+    rows = project(block, model)
+    h, e = rows.leverage, rows.residual / (model.sigma or np.nan)
+    t = diagnostics.standardized(e, h, 1.0)
+    outer = diagnostics.studentized(t, model.dof)
+    cook = diagnostics.cooks_distance(t, h, model.factor.rank)
+    outlying, influential, remote = limits
+    alone = np.isnan(diagnostics.redundancy(h))
+    at = np.flatnonzero((np.abs(outer) > outlying) | (cook > influential) | (h > remote) | alone)
+
+    with np.errstate(over="ignore"):
+        press = (diagnostics.deleted_residual(rows.residual, h) ** 2).sum()
+    totals = np.array([press, e[1:] @ e[:-1], np.einsum("ji,ji->", rows.q[:, 1:], rows.q[:, :-1])])
+    x = _candidates(rows, model)
+    size = np.where(alone, math.sqrt(2 / math.pi), np.minimum(np.abs(t), _CAP))
+    trend = np.array([x.sum(axis=1), np.einsum("ji,ji->j", x, x), x @ size])
+    x *= x
+    if block.weights is not None:
+        x *= np.sqrt(block.weights)
+    bends = np.array([np.einsum("ji,ji->j", x, x), x @ e])
+    sums = totals, rows.q @ x.T, bends, trend, np.array([size.sum(), size @ size])
+    return _Sums(sums, np.array([at + block.span.start, h[at], outer[at], cook[at]]))
+
+
+def _candidates(rows: Projected, model: Model) -> Floats:
+    """Return the model's columns and then the fitted values, centred and of like size."""
+    moments, spreads = model.plain.moments, model.plain.spreads()[1:]
+    roots, x = rows.z[0], rows.z[1:]
+    x[-1] -= rows.residual
+    if (roots != 1).any():
+        x /= roots
+    x -= (moments.high[0, 1:] / moments.high[0, 0] / moments.origin.scale[1:])[:, None]
+    x *= (math.sqrt(moments.high[0, 0]) / np.where(spreads > 0, spreads, np.inf))[:, None]
+    return x
+
+
+def _curvature(model: Model, overlap: Floats, bends: Floats) -> Pattern | None:
+    """Test what adding each candidate's square s would explain: (s·e)²/(|s|² − |Qᵀs|²)."""
+    squares, with_residual = bends
+    new = squares - (overlap**2).sum(axis=0)
+    shares = with_residual**2 / np.where(new > _LEAST_NEW * squares, new, np.inf) / model.dof
+    return _strongest(shares, model.dof - 1)
+
+
+def _unequal_variance(model: Model, trend: Floats, sizes: Floats) -> Pattern | None:
+    """Test the correlation of each candidate with the size of the standardized residuals."""
+    n, (sums, squares, products) = model.count, trend
+    variation = (squares - sums**2 / n) * (sizes[1] - sizes[0] ** 2 / n)
+    varied = variation > _LEAST_NEW * squares * sizes[1]
+    shares = (products - sums * sizes[0] / n) ** 2 / np.where(varied, variation, np.inf)
+    return _strongest(shares, model.dof - 1)
+
+
+def _strongest(shares: Floats, dof: float) -> Pattern | None:
+    """Return the clearest pattern. A column is named in preference to the fitted values."""
+    shares = np.minimum(shares, 1 - 1e-12)
+    best = int(np.append(shares[:-1], shares[-1] * 0.9).argmax())
+    share = float(shares[best])
+    chance = len(shares) * f_tail(dof * share / (1 - share), 1, dof)
+    if share < _LEAST_SHARE or not chance < _FALSE_ALARM:
+        return None
+    return Pattern(None if best == len(shares) - 1 else best + 1, share)
+
+
+def _serial_correlation(model: Model, lagged: float, lagged_hat: float) -> float | None:
+    """Test the correlation of neighbouring residuals, less the −ΣHᵢ,ᵢ₊₁/ν that fitting causes."""
+    excess = abs(lagged + lagged_hat) / model.dof
+    chance = 2 * normal_tail(excess * math.sqrt(model.dof))
+    return lagged / model.dof if excess > _LEAST_CORRELATION and chance < _FALSE_ALARM else None

@@ -1,0 +1,1 @@
+"""Formulas: their syntax, their terms, and the columns that they make of any block of rows."""
