@@ -1,6 +1,6 @@
 """A regression pooled over the drawn tables of a filling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 
 from perpend import progress
-from perpend.api.fill import Filling
+from perpend.api.fill import Filling, fill
+from perpend.api.inputs import Data, Names, as_table, find_column
+from perpend.api.labels import label_rows
 from perpend.api.result import Result
 from perpend.errors import InputError
 from perpend.linear.distributions import t_critical, t_tail
 from perpend.phrases import agreeing, counted, named
+from perpend.regression.formula.syntax import parse
+from perpend.regression.formula.terms import expand
 from perpend.regression.pooling import Pooled, pool
 from perpend.summary import Figure, Summary, Table
 
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     from perpend.api.fit import Fit
 
 _MUCH_MISSING = 0.5
+# Matching on more columns than this beyond the model's is noted, where gaps matter this much.
+_MANY_EXTRAS, _SOME_MISSING = 2, 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +71,24 @@ class PooledFit(Result):
         title = f"{self.fits[0].summary().title}, pooled"
         inputs = self.filling.summary().inputs
         return Summary("fit", title, verdict, self.notes, figures, tables, inputs)
+
+
+def fill_for_formula(
+    formula: str, data: Data, *, draws: int, seed: int, label: Hashable | None, ignore: Names
+) -> Filling:
+    """Draw filled tables for one model, filling and matching on its own columns.
+
+    Each column that has no bearing on them would make donors less alike in those that do, and
+    so pull the slopes towards zero.
+    """
+    frame = as_table(data).frame
+    keys = {str(name): name for name in frame.columns}
+    sides = parse(formula, "~", keys, lambda name: str(find_column(name, frame.columns)))
+    in_use = [keys[name] for side in sides for name in side.columns()]
+    others = label_rows(frame, label=label, ignore=ignore, in_use=in_use).variables
+    model = expand(sides, [str(name) for name in others])
+    names = [keys[name] for name in model.response.columns() + model.predictors()]
+    return fill(data, columns=names, match=names, draws=draws, seed=seed, label=label)
 
 
 def pool_fits(
@@ -129,6 +153,12 @@ def _notes(terms: pd.DataFrame, fits: list["Fit"], filling: Filling) -> tuple[st
         notes.append(
             f"More than half of the information on {named('term', doubtful)} is missing: "
             f"{agreeing(doubtful, 'it rests', 'they rest')} mainly on filled values."
+        )
+    extras = (filling.columns["weight"] > 0).sum() - fits[0].predictors.shape[1] - 1
+    if extras > _MANY_EXTRAS and terms["missing_information"].max() > _SOME_MISSING:
+        notes.append(
+            f"Donors were matched on {extras} more columns than the model has. Unrelated ones pull "
+            "the slopes towards zero: set match to the model's columns and those that predict them."
         )
     sometimes = np.array([fit.terms["estimate"].isna() for fit in fits])
     if len(unsteady := terms.index[sometimes.any(axis=0) & ~sometimes.all(axis=0)]):
