@@ -30,7 +30,7 @@ def _grid_edges(side):
 
 
 def _long_lines(junctions_per_side, rng):
-    """Junctions in a grid with a tenth of its lines missing; each line has 10 to 90 sections."""
+    """Junctions in a grid that lacks a tenth of its lines; a line has 10 to 90 sections."""
     start, end = _grid_edges(junctions_per_side)
     kept = (rng.random(len(start)) > 0.2) | (end == start + 1)
     count, starts, ends = junctions_per_side**2, [], []

@@ -109,7 +109,7 @@ def _best_solution(network: Network, coordinates: Floats) -> tuple[Solution, tup
     off = np.nansum((afresh.coordinates - coordinates) ** 2, axis=1)
     return afresh, (
         "The approximate coordinates led to no good solution, so computed ones were used. Those of "
-        f"{network.points.names[off.argmax()]} were the furthest off, by {off.max() ** 0.5:,.1f} m.",
+        f"{network.points.names[off.argmax()]} were furthest off, by {off.max() ** 0.5:,.1f} m.",
     )
 
 

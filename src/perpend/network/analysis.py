@@ -9,7 +9,7 @@ from perpend.arrays import Floats
 from perpend.linear.diagnostics import standardized
 from perpend.network.adjustment import Outcome, by_conditions, is_planned
 from perpend.network.precision import Precision, precision_of
-from perpend.network.reliability import Reliability, Testing, reliability_of
+from perpend.network.reliability import Criteria, Reliability, reliability_of
 from perpend.network.reweighting import balanced, robustly
 from perpend.network.snooping import Snooping, snoop
 from perpend.network.solve import Solution
@@ -28,7 +28,7 @@ class Analysis:
 
     outcome: Outcome
     solution: Solution
-    testing: Testing
+    criteria: Criteria
     robust_weights: Floats | None = None
     factors: Floats | None = None
     _before_robust: Snooping | None = field(default=None, repr=False)
@@ -47,7 +47,7 @@ class Analysis:
     @property
     def scale(self) -> float:
         """What multiplies every a priori deviation in the results."""
-        return 1.0 if self.testing.sigma_known else self.ratio
+        return 1.0 if self.criteria.sigma_known else self.ratio
 
     @cached_property
     def precision(self) -> Precision:
@@ -64,7 +64,7 @@ class Analysis:
         """The likely blunders."""
         if self.planned:
             return Snooping((), np.nan, complete=True)
-        return self._before_robust or snoop(self.solution, self.reliability, self.testing)
+        return self._before_robust or snoop(self.solution, self.reliability, self.criteria)
 
     @property
     def standardized(self) -> Floats:
@@ -81,7 +81,7 @@ class Analysis:
     @property
     def detectable(self) -> Floats:
         """The smallest detectable blunders, δ₀σ/√Mᵢᵢ; NaN where none would be detected."""
-        shift = self.testing.detectable(self.reliability.tests) * self.scale
+        shift = self.criteria.detectable(self.reliability.tests) * self.scale
         return shift / np.sqrt(self.reliability.test_variance)
 
     @property
@@ -90,20 +90,20 @@ class Analysis:
 
 
 def analyse(
-    outcome: Outcome, testing: Testing, *, robust: bool, components: bool, conditions: bool
+    outcome: Outcome, criteria: Criteria, *, robust: bool, components: bool, conditions: bool
 ) -> Analysis:
     """Reweight if asked, and settle the scale: without redundancy it can only be the a priori."""
     solution = outcome.solution
     planned = is_planned(solution.network)
     if planned or not solution.dof:
-        testing, robust, components = replace(testing, sigma_known=True), False, False
+        criteria, robust, components = replace(criteria, sigma_known=True), False, False
     snooping = weights = factors = None
     if robust:
-        snooping = Analysis(outcome, solution, testing).snooping
-        least = 1.0 if testing.sigma_known or np.isnan(snooping.remaining_ratio) else 1e-3
+        snooping = Analysis(outcome, solution, criteria).snooping
+        least = 1.0 if criteria.sigma_known or np.isnan(snooping.remaining_ratio) else 1e-3
         solution, weights = robustly(solution, snooping, np.fmax(snooping.remaining_ratio, least))
     if components:
         solution, factors = balanced(solution)
     if conditions and not planned:
         solution = by_conditions(solution)
-    return Analysis(outcome, solution, testing, weights, factors, snooping)
+    return Analysis(outcome, solution, criteria, weights, factors, snooping)

@@ -106,7 +106,7 @@ def _distinct_tests(solution: Solution, checked: Bools) -> int:
 
 
 @dataclass(frozen=True)
-class Testing:
+class Criteria:
     """Tests at confidence `level` for the whole network, on a known or an estimated scale."""
 
     level: float

@@ -20,7 +20,7 @@ from perpend.linear.distributions import chi_square_critical, chi_square_tail
 from perpend.network.equations import by_kind
 from perpend.network.model import Role
 from perpend.network.precision import precision_of
-from perpend.network.reliability import LEAST_CHECKED, Reliability, Testing, reliability_of
+from perpend.network.reliability import LEAST_CHECKED, Criteria, Reliability, reliability_of
 from perpend.network.solve import Solution, solve
 from perpend.network.weights import loosened, sum_of_squares, weight_diagonal, weighted
 
@@ -135,14 +135,20 @@ class _Search:
         return self.fixed_responses
 
     def likeliest(self, hypotheses: Ints, w: Floats) -> int:
-        """Return the largest test; of equals, one that a reversed sign explains, or the first."""
+        """Return the hypothesis with the largest test.
+
+        Of equals, the likeliest is one that a reversed sign explains, and then the one that needs
+        the fewest of its own deviations: in a line, the longest section.
+        """
         equal = np.abs(w) >= np.abs(w).max() * _SAME_TEST
         observed = equal & (hypotheses < self.count)
         rows, observations = hypotheses[observed], self.solution.network.observations
         values = np.where(SIGNED[observations.kind[rows]], observations.value[rows], np.nan)
         unexplained = np.abs(w[observed] + 2 * values * np.sqrt(self.variance[rows]))
         reversed_sign = unexplained < np.minimum(HINT_DEVIATIONS, np.abs(w[observed]) / 4)
-        return int(np.append(rows[reversed_sign], hypotheses[equal])[0])
+        redundancy = np.round(self.variance[rows] * observations.sigma[rows] ** 2, 6)
+        ranked = rows[np.lexsort((-redundancy, ~reversed_sign))]
+        return int(np.append(ranked, hypotheses[equal])[0])
 
     def take(self, hypothesis: int, hypotheses: Ints, w: Floats, margin: float) -> Suspect:
         """Allow for a blunder. A rival's w² is within `margin` variances of its own."""
@@ -193,10 +199,10 @@ class _Search:
             del kept[strengths.argmin()]
 
 
-def snoop(solution: Solution, reliability: Reliability, testing: Testing) -> Snooping:
+def snoop(solution: Solution, reliability: Reliability, criteria: Criteria) -> Snooping:
     """Search for blunders in observations and fixed coordinates. Nothing is changed."""
-    tests, margin = reliability.tests, float(chi_square_critical(1 - testing.level, 1))
-    limit = testing.normal_limit(tests) * (1.0 if testing.sigma_known else _BEYOND_DOUBT)
+    tests, margin = reliability.tests, float(chi_square_critical(1 - criteria.level, 1))
+    limit = criteria.normal_limit(tests) * (1.0 if criteria.sigma_known else _BEYOND_DOUBT)
     search = _Search(solution, reliability, solution.dof)
     gross: list[Suspect] = []
     found: list[Suspect] = []
@@ -206,8 +212,8 @@ def snoop(solution: Solution, reliability: Reliability, testing: Testing) -> Sno
         largest = np.abs(w).max(initial=0.0)
         # In exact data, or what a huge blunder leaves of it, the residuals are rounding.
         noise = max(1e-3, 1e-7 * abs(found[0].w) if found else 0.0)
-        by_pope = testing.tau_limit(tests, search.dof) * np.sqrt(search.squares / search.dof)
-        if not (largest > limit or (not testing.sigma_known and largest > max(by_pope, noise))):
+        by_pope = criteria.tau_limit(tests, search.dof) * np.sqrt(search.squares / search.dof)
+        if not (largest > limit or (not criteria.sigma_known and largest > max(by_pope, noise))):
             break
         if len(gross) + len(found) == MOST_SUSPECTS:
             complete = False
@@ -220,24 +226,24 @@ def snoop(solution: Solution, reliability: Reliability, testing: Testing) -> Sno
             gross.append(again[1])
         else:
             found.append(search.take(likeliest, hypotheses, w, margin))
-    return _concluded(search, gross, found, testing, tests, complete)
+    return _concluded(search, gross, found, criteria, tests, complete)
 
 
 def _concluded(
     search: _Search,
     gross: list[Suspect],
     found: list[Suspect],
-    testing: Testing,
+    criteria: Criteria,
     tests: int,
     complete: bool,
 ) -> Snooping:
     """Keep only what Pope's test confirms, if the a priori deviations are plainly too small."""
     suspects, squares, dof = gross + found, search.squares, search.dof
     few = max(3, (dof + len(suspects)) // 4)
-    rejected = testing.sigma_known and chi_square_tail(squares, dof) < _UNBELIEVABLE
+    rejected = criteria.sigma_known and chi_square_tail(squares, dof) < _UNBELIEVABLE
     if rejected or not complete or len(suspects) > few:
         # A later success vouches for the earlier suspects, which were hiding each other.
-        confirmed = [abs(each.tau) > testing.tau_limit(tests, each.dof) for each in suspects[:few]]
+        confirmed = [abs(each.tau) > criteria.tau_limit(tests, each.dof) for each in suspects[:few]]
         count = int(np.flatnonzero([True, *confirmed])[-1])
         if count < len(suspects):
             squares, dof, complete = suspects[count].squares, suspects[count].dof, True

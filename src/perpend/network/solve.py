@@ -98,9 +98,9 @@ def solve(network: Network, coordinates: Floats) -> Solution:
     datum = find_datum(network, design, start, matrix)
     pins = np.zeros(len(design.unknowns), np.bool_) if datum is None else datum.pins(start)
     factor = factorize(matrix, weights, held=pins)
-    if not pins[factor.dependent].all():
-        raise UndeterminedError(_undetermined(design, factor, datum, start, pins))
     first = Solution(network, design, weights, datum, start, start, matrix, factor, misfit, 0)
+    if not pins[factor.dependent].all():
+        raise UndeterminedError(_undetermined(first, pins))
     return _iterate(first, pins)
 
 
@@ -200,27 +200,30 @@ def _check_sights(network: Network, undefined: Ints, coordinates: Floats) -> Non
     )
 
 
-def _undetermined(
-    design: Design, factor: SparseFactor, datum: Datum | None, state: Floats, pins: Bools
-) -> Bools:
+def _undetermined(first: Solution, pins: Bools) -> Bools:
     """Mark the coordinates that can move, against the bulk of the network, unobserved."""
+    design, factor, datum = first.design, first.factor, first.datum
     mixture = np.random.default_rng(0).uniform(1, 2, len(factor.dependent))
     motion = factor.null_space() @ (mixture * ~pins[factor.dependent])
     in_metres = design.unknowns < 3 * design.point_count
     if datum is not None:
-        motion = _beyond_datum(datum.parts, datum.motions(state), motion, in_metres)
+        readers = np.bincount(first.matrix.indices, minlength=len(motion))
+        trust = in_metres * np.where(readers >= np.median(readers[in_metres]), 1.0, 1e-4)
+        motion = _beyond_datum(datum.parts, datum.motions(first.state), motion, trust)
     size = np.abs(motion) * in_metres
-    moving = np.zeros(len(state))
+    moving = np.zeros(len(first.state))
     moving[design.unknowns] = size > _MOVING * size.max()
     coordinates = design.coordinates(moving) > 0
     coordinates[:, :2] = coordinates[:, :2].any(axis=1, keepdims=True)
     return coordinates
 
 
-def _beyond_datum(parts: Parts, motions: Floats, motion: Floats, counted: Bools) -> Floats:
-    """Subtract the free motion that leaves the most unknowns still, by reweighted least squares."""
-    size = np.abs(motion[counted]).max()
-    rest = motion - parts.nearest(motions, counted.astype(np.float64), motion)
-    for floor in size * np.geomspace(1e-1, 1e-6, 40):
-        rest -= parts.nearest(motions, counted * floor / (np.abs(rest) + floor), rest)
+def _beyond_datum(parts: Parts, motions: Floats, motion: Floats, trust: Floats) -> Floats:
+    """Subtract the free motion that leaves the most trusted unknowns still.
+
+    Weights that fall ever more steeply with the size of what is left single out one rigid body.
+    """
+    rest = motion - parts.nearest(motions, trust, motion)
+    for floor in np.abs(rest[trust > 0]).max() * np.geomspace(1e-1, 1e-5, 30):
+        rest -= parts.nearest(motions, trust * (floor / (np.abs(rest) + floor)) ** 2, rest)
     return rest

@@ -54,7 +54,7 @@ def blunder_notes(analysis: Analysis) -> Iterator[str]:
     if analysis.robust_weights is not None:
         weakened = analysis.solution.network.observations.ids[analysis.robust_weights < 0.5]
         if len(weakened):
-            yield f"Robust reweighting took most of the weight from {named('observation', weakened)}."
+            yield f"Reweighting took most of the weight from {named('observation', weakened)}."
     elif snooping.suspects:
         sigma0 = snooping.remaining_ratio * analysis.solution.network.sigma0
         effect = "" if np.isnan(sigma0) else f"; without that, σ̂₀ would be {sigma0:.3g}"
@@ -105,7 +105,7 @@ def scale_notes(analysis: Analysis, test_passed: bool | None) -> Iterator[str]:
     if test_passed is False and analysis.ratio > 1 and not analysis.snooping.suspects:
         consequence = (
             "The deviations below are too optimistic: set sigma to aposteriori to scale them."
-            if analysis.testing.sigma_known
+            if analysis.criteria.sigma_known
             else "The deviations below are scaled to match."
         )
         yield (

@@ -147,7 +147,7 @@ class Adjustment(Result):
     @property
     def sigma(self) -> str:
         """Which of the two scales the deviations and tests rest on: apriori or aposteriori."""
-        return "apriori" if self._analysis.testing.sigma_known else "aposteriori"
+        return "apriori" if self._analysis.criteria.sigma_known else "aposteriori"
 
     @property
     def sigma_km(self) -> float | None:
@@ -182,7 +182,7 @@ class Adjustment(Result):
     @property
     def level(self) -> float:
         """The confidence level of the tests and the ellipses."""
-        return self._analysis.testing.level
+        return self._analysis.criteria.level
 
     @property
     def chi_square(self) -> float:
@@ -192,12 +192,12 @@ class Adjustment(Result):
     @property
     def sigma0_lower(self) -> float:
         """The least σ̂₀ that passes the two-sided χ² test."""
-        return self._analysis.testing.ratio_bounds(self.dof)[0] * self.sigma0_apriori
+        return self._analysis.criteria.ratio_bounds(self.dof)[0] * self.sigma0_apriori
 
     @property
     def sigma0_upper(self) -> float:
         """The greatest σ̂₀ that passes the two-sided χ² test."""
-        return self._analysis.testing.ratio_bounds(self.dof)[1] * self.sigma0_apriori
+        return self._analysis.criteria.ratio_bounds(self.dof)[1] * self.sigma0_apriori
 
     @property
     def test_passed(self) -> bool | None:
@@ -210,7 +210,7 @@ class Adjustment(Result):
     @serial_blas()
     def critical_value(self) -> float:
         """The limit of a standardized residual, allowing for the number of tests."""
-        return self._analysis.testing.limit(self._analysis.reliability.tests, self.dof)
+        return self._analysis.criteria.limit(self._analysis.reliability.tests, self.dof)
 
     @property
     def axes(self) -> str:
@@ -236,8 +236,8 @@ class Adjustment(Result):
         return (
             *notes.blunder_notes(analysis),
             *notes.lost_point_notes(analysis),
-            *notes.loop_notes(self.loops, self._failed_loops),
             *notes.scale_notes(analysis, self.test_passed),
+            *notes.loop_notes(self.loops, self._failed_loops),
             *self._survey.notes,
             *notes.left_out_notes(analysis),
             *notes.datum_notes(analysis),

@@ -80,7 +80,7 @@ def hint_for(subject: Subject, size: float, deviation: float) -> str:
 def _scale(analysis: Analysis) -> float:
     """Return the scale of the deviations once the suspects are allowed for."""
     ratio = analysis.snooping.remaining_ratio
-    return 1.0 if analysis.testing.sigma_known or np.isnan(ratio) else ratio
+    return 1.0 if analysis.criteria.sigma_known or np.isnan(ratio) else ratio
 
 
 def _hint(analysis: Analysis, subject: Subject, suspect: Suspect) -> str:
@@ -102,7 +102,7 @@ def suspects_table(analysis: Analysis) -> pd.DataFrame:
             suspect.size / small,
             suspect.deviation * _scale(analysis) / small,
             SMALL_UNIT_NAMES[subject.unit],
-            suspect.w if analysis.testing.sigma_known else suspect.tau,
+            suspect.w if analysis.criteria.sigma_known else suspect.tau,
             _hint(analysis, subject, suspect),
             ", ".join(str(subject_of(network, rival).id) for rival in suspect.rivals),
         ))  # fmt: skip

@@ -160,7 +160,7 @@ def orientations_table(analysis: Analysis) -> pd.DataFrame:
 
 def _ellipse_columns(analysis: Analysis, standard: Ellipses) -> dict[str, Floats]:
     a, b = standard.a * analysis.scale * MM, standard.b * analysis.scale * MM
-    factor = analysis.testing.ellipse_factor(analysis.solution.dof)
+    factor = analysis.criteria.ellipse_factor(analysis.solution.dof)
     alpha = standard.angle / UNIT_SIZES[angle_unit(analysis.outcome.given.observations)]
     return {
         "a_mm": a,

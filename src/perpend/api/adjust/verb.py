@@ -18,7 +18,7 @@ from perpend.formats.table import ReadOptions
 from perpend.network.adjustment import adjust_network, levelled
 from perpend.network.analysis import analyse
 from perpend.network.model import Network
-from perpend.network.reliability import Testing
+from perpend.network.reliability import Criteria
 from perpend.parallel import serial_blas
 from perpend.phrases import listed
 
@@ -179,13 +179,13 @@ def adjust_survey(survey: Survey, method: Method) -> Adjustment:
             f"of kind {listed(kinds)}. Set solver to parametric."
         )
     known = survey.sigma_known if network.sigma_known is None else network.sigma_known
-    testing = Testing(
+    criteria = Criteria(
         level=method.level or network.level or _LEVEL,
         sigma_known=known if method.sigma == "auto" else method.sigma == "apriori",
     )
     analysis = analyse(
         adjust_network(network, excluded),
-        testing,
+        criteria,
         robust=method.robust,
         components=method.variance_components,
         conditions=conditions,
