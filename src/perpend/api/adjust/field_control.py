@@ -4,7 +4,9 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from difflib import get_close_matches
+from itertools import chain
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,8 @@ from perpend.formats.survey.plane import observed_coordinates
 from perpend.formats.survey.values import number
 from perpend.network.model import AXES, Kind, Network, Points, Role
 from perpend.phrases import listed
+
+T = TypeVar("T")
 
 # Suggesting a name compares it with every point, which is slow in a large network.
 _MOST_COMPARED = 20_000
@@ -47,13 +51,21 @@ def entries(option: str, given: ByPoint) -> dict[str, object]:
 
 
 def groups(given: ByPoint) -> list[list[str]]:
-    """Return the sets of names that `join` asks for: "A=B", {"A": "B"} or ("A", "B")."""
+    """Return the sets of names that `join` asks for: "A=B", {"A": "B"} or [("A", "B")]."""
     if isinstance(given, Mapping):
-        return [[str(name), *items(others)] for name, others in given.items()]
-    several = (
-        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else items(given)
-    )
-    return [items(item.split("=") if isinstance(item, str) else item) for item in several]
+        given = [[name, *items(others)] for name, others in given.items()]
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else items(given)
+    return united(items(item.split("=") if isinstance(item, str) else item) for item in several)
+
+
+def united(sets: Iterable[list[T]]) -> list[list[T]]:
+    """Return `sets`, with those that share a member made one. Members keep their order."""
+    found: list[list[T]] = []
+    for members in filter(None, sets):
+        touching = [group for group in found if not set(group).isdisjoint(members)]
+        found = [group for group in found if group not in touching]
+        found.append(list(dict.fromkeys(chain(*touching, members))))
+    return found
 
 
 def new_names(given: ByPoint) -> dict[str, str]:

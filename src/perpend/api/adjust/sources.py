@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -11,14 +11,18 @@ import numpy as np
 import pandas as pd
 
 from perpend.api.adjust.field_control import groups, new_names, with_control, with_names
+from perpend.api.adjust.field_levels import read_levels
 from perpend.api.adjust.field_options import FieldOptions
 from perpend.api.inputs import Data, as_table
 from perpend.errors import InputError
 from perpend.formats.source import Source, load
+from perpend.formats.survey.book import Line
 from perpend.formats.survey.deviations import Precision, completed
 from perpend.formats.survey.gama import read_gama
+from perpend.formats.survey.gsi import read_gsi
 from perpend.formats.survey.kinds import ANGULAR
 from perpend.formats.survey.levelling import read_levelling
+from perpend.formats.survey.m5 import read_m5
 from perpend.formats.survey.part import Part, merged
 from perpend.formats.survey.plane import is_levelling, read_observations, read_points
 from perpend.formats.survey.sheet import Sheet, holds_names
@@ -68,33 +72,68 @@ def read_survey(
     options, reading = options or FieldOptions(), reading or ReadOptions()
     options.check()
     precision = Precision(**{f.name: getattr(options, f.name) for f in fields(Precision)})
-    parts = []
     inputs = list(_inputs(observations))
-    for name, data in inputs:
-        form = _form(data) if isinstance(data, Source) else None
-        if form == "gama":
-            text = data.decode(reading.encoding or _declared_encoding(data))
-            parts.append(_noted(read_gama(data.name, text.text), text.notes))
-        else:
-            sheet, notes = _sheet(name, data, reading)
-            parts.append(_noted(_read_sheet(sheet, precision, options), notes))
+    parts, lines, notes = _read_all(inputs, reading, precision, options)
     if points is not None:
-        sheet, notes = _sheet("The table of points", points, reading)
-        axes = (
-            Frame(options.axes)
-            if options.axes
-            else next((p.network.frame for p in parts if p.framed), None)
+        sheet, read = _sheet("The table of points", points, reading)
+        given = next((part.network.frame for part in parts if part.framed), None)
+        parts.append(
+            _noted(read_points(sheet, Frame(options.axes) if options.axes else given), read)
         )
-        parts.append(_noted(read_points(sheet, axes), notes))
+
+    changes, joins = new_names(options.rename), groups(options.join)
+    tables: tuple[Table, ...] = ()
+    handled: Mapping[str, str] = {}
+    if lines:
+        elsewhere = {str(name) for part in parts for name in part.network.points.names}
+        levels = read_levels(lines, options, precision, k, elsewhere)
+        parts.insert(0, _noted(levels.part, notes))
+        tables, handled = levels.tables, levels.points
+        changes = {
+            old: new for old, new in changes.items() if old in elsewhere or old not in levels.found
+        }
+    elif asked := [name for name in ("lines", "split", "typed_heights") if getattr(options, name)]:
+        raise InputError(f"{asked[0]} applies only to a digital level's file. Leave it out.")
     whole = _framed(merged(parts), options, parts)
-    joined = {name: group[0] for group in groups(options.join) for name in group}
-    network = with_names(whole.network, "rename", new_names(options.rename))
-    network = with_control(with_names(network, "join", joined), options)
-    whole = completed(replace(whole, network=network), precision)
-    notes = (*_case_notes(network.points.names), *whole.notes)
+    network = with_names(whole.network, "rename", changes)
+    for group in joins:
+        names = [handled.get(name, name) for name in group]
+        network = with_names(network, "join", dict.fromkeys(names, names[0]))
+    whole = completed(replace(whole, network=with_control(network, options)), precision)
+
+    notes = (
+        *whole.notes,
+        *(() if lines and len(parts) == 1 else _case_notes(network.points.names)),
+    )
     paths = [data.path for _, data in inputs if isinstance(data, Source)]
     paths += [Path(points)] if isinstance(points, str | PathLike) else []
-    return Survey(whole.network, notes, (), whole.sigma_km, whole.stated, tuple(paths))
+    return Survey(whole.network, notes, tables, whole.sigma_km, whole.stated, tuple(paths))
+
+
+def _read_all(
+    inputs: list[tuple[str, Data]],
+    reading: ReadOptions,
+    precision: Precision,
+    options: FieldOptions,
+) -> tuple[list[Part], list[Line], tuple[str, ...]]:
+    """Return the networks in tables and XML, the lines in levels' files, and notes on those."""
+    parts: list[Part] = []
+    lines: list[Line] = []
+    notes: tuple[str, ...] = ()
+    for name, data in inputs:
+        form = _form(data) if isinstance(data, Source) else None
+        if form is None:
+            sheet, read = _sheet(name, data, reading)
+            parts.append(_noted(_read_sheet(sheet, precision, options), read))
+            continue
+        text = data.decode(reading.encoding or _declared_encoding(data))
+        if form == "gama":
+            parts.append(_noted(read_gama(data.name, text.text), text.notes))
+        else:
+            found, read = (read_m5 if form == "m5" else read_gsi)(data.name, text.text)
+            lines += found
+            notes += read + text.notes
+    return parts, lines, notes
 
 
 def _inputs(observations: Data) -> Iterator[tuple[str, Data]]:
