@@ -39,7 +39,7 @@ def triangle(**columns):
 def gama(body, section="", network="", parameters=""):
     return (
         f'<?xml version="1.0" ?>\n<gama-local>\n<network {network}>\n<parameters {parameters}/>\n'
-        f"<points-observations {section}>\n{body}\n</points-observations>\n</network>\n</gama-local>"
+        f"<points-observations {section}>\n{body}\n</points-observations></network></gama-local>"
     )
 
 
