@@ -54,6 +54,14 @@ def test_a_blunder_in_a_traverse_is_found_by_its_closure():
         assert error(with_blunder(network, row, 20 if row > 13 else 1), truth) < 0.05
 
 
+@pytest.mark.parametrize("design", ["traverses", "directions", "distances"])
+def test_rough_given_coordinates_do_not_spoil_the_rest(design, rng):
+    network, truth = network_of(design, 8, "far")
+    rough = rng.choice(np.arange(8, 63), 25, replace=False)
+    network.points.coordinates[rough, :2] = truth[rough] + rng.uniform(-4, 4, (25, 2))
+    assert error(network, truth) < 4
+
+
 def test_a_blunder_in_levelling_is_outvoted(rng):
     plan, lines = lattice(5, 1)
     truth = np.c_[plan, rng.uniform(0, 50, 25)]

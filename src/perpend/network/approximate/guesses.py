@@ -32,7 +32,9 @@ class Guesses:
         if not options:
             return False
         if len(options) == 2:
-            costs = [_cost_ahead(sketch, point, fix, _AHEAD, _GUESSES_AHEAD) for fix in options]
+            # Where the loci themselves disagree, guessing further would only cost time.
+            guesses = 0 if all(fix.misfits for fix in options) else _GUESSES_AHEAD
+            costs = [_cost_ahead(sketch, point, fix, _AHEAD, guesses) for fix in options]
             if costs[1] < costs[0] - DECISIVE:
                 options.reverse()
             elif costs[1] < costs[0] + DECISIVE and not options[0].misfits:
@@ -162,7 +164,9 @@ def _cost_ahead(sketch: Sketch, point: int, fix: Fix, ahead: int, guesses: int) 
     trial.accept(point, fix)
     trial.grow(ahead)
     ahead -= len(trial.found)
-    following, options = _next_choice(trial) if ahead > 0 and guesses else (-1, [])
+    following, options = (
+        _next_choice(trial) if ahead > 0 and guesses and not trial.conflicts else (-1, [])
+    )
     costs: list[float] = []
     for option in options:
         if not costs or costs[0] > DECISIVE:

@@ -79,7 +79,7 @@ def _blunder(world: Sketch, sights: Sights, known: dict[int, complex]) -> int | 
             break
     sights = sights.take(np.isin(sights.start, list(around)) & np.isin(sights.end, list(around)))
     whole = _drawn(sights, known, free=True)
-    if not whole.world.conflicts:
+    if not 0 < len(set(whole.world.conflicts)) <= _NEIGHBOURHOOD * 3 / 4:
         return None
     remoteness = np.vectorize(around.get)([sights.start, sights.end]).sum(axis=0)
     suspects = list(dict.fromkeys(sights.source[np.argsort(remoteness, kind="stable")].tolist()))

@@ -6,7 +6,8 @@ import numpy as np
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.network.approximate.heights import relative_heights
-from perpend.network.approximate.plane import draw
+from perpend.network.approximate.plane import Drawing, draw
+from perpend.network.approximate.refine import Places
 from perpend.network.approximate.sights import plane_sights
 from perpend.network.approximate.spatial import trilaterate
 from perpend.network.model import NO_POINT, Kind, Network, Role
@@ -112,13 +113,40 @@ def _plane(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
     given = np.intersect1d(np.flatnonzero(~unknown), [sights.start, sights.end])
     places = coordinates[given, 0] + 1j * sense * coordinates[given, 1]
     known = dict(zip(given.tolist(), places.tolist(), strict=True))
-    drawing = draw(sights.bearing_on(unknown), known, free=not anchored[:2].any())
+    free = not anchored[:2].any()
+    drawing = draw(sights.bearing_on(unknown), known, free=free)
     found = drawing.world.found
+    fixed = (network.points.roles[given, :2] == Role.FIXED).all(axis=1)
+    if len(drawing.world.conflicts) > len(found) / 4 and not fixed.all():
+        # The given approximations are too rough to build on, so start from as few as will do.
+        trusted = {point: known[point] for point in given[_spread(places, fixed)].tolist()}
+        afresh = draw(sights, trusted, free=free)
+        conflicts = sum(unknown[point] for point in afresh.world.conflicts)
+        complete = all(point in afresh.world.places for point in found)
+        if complete and conflicts < len(drawing.world.conflicts) and _agrees(afresh, known):
+            drawing = afresh
+
     places = np.array([drawing.world.places[point] for point in found], np.complex128)
     old = coordinates[found, :2]
     new = np.column_stack([places.real, sense * places.imag])
     coordinates[found, :2] = np.where(np.isnan(old), new, old)
-    return drawing.mirrored
+    return drawing.mirrored.intersection(found)
+
+
+def _spread(places: Places, chosen: Bools) -> Bools:
+    """Add to the `chosen` places those farthest from them, until there are three."""
+    chosen = chosen.copy()
+    while chosen.sum() < min(3, len(places)):
+        anchors = places[chosen] if chosen.any() else places.mean(keepdims=True)
+        chosen[np.where(chosen, -1, abs(places[:, None] - anchors).min(axis=1)).argmax()] = True
+    return chosen
+
+
+def _agrees(drawing: Drawing, known: dict[int, complex]) -> bool:
+    """Whether a drawing puts the `known` points roughly where they were given."""
+    given = np.array(list(known.values()))
+    drawn = np.array([drawing.world.places.get(point, place) for point, place in known.items()])
+    return bool(abs(drawn - given).mean() < 0.1 * given.std())
 
 
 def _spatial(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
