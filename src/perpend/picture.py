@@ -148,6 +148,12 @@ class Picture:
     height: int = 340
 
 
+def shape_of(category: int) -> Shape:
+    """Return the shape of the k-th category. With seven colours, no two of 28 look alike."""
+    shapes: Sequence[Shape] = ("circle", "triangle", "square", "diamond")
+    return shapes[category % len(shapes)]
+
+
 def places(*coordinates: ArrayLike) -> Floats:
     """Return the coordinates, broadcast together, along a new last axis."""
     return np.stack(np.broadcast_arrays(*(np.asarray(each, float) for each in coordinates)), -1)

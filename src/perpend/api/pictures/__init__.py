@@ -19,7 +19,13 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 # By name, so that drawing one verb's result does not import the other verbs.
-_MODULES = {"Fit": "fit", "Adjustment": "adjust", "Embedding": "embed", "Filling": "fill"}
+_MODULES = {
+    "Fit": "fit",
+    "Adjustment": "adjust",
+    "Embedding": "embed",
+    "Filling": "fill",
+    "PooledFit": "coefficients",
+}
 
 
 def plot(
@@ -29,7 +35,7 @@ def plot(
 
     `kind` names the picture, and is the result's main one if left out:
 
-    - Fit: fit, coefficients, residuals, qq, leverage, pythagoras
+    - Fit: fit, residuals, qq, leverage, coefficients, pythagoras
     - Embedding: map, shepard, convergence
     - Adjustment: network, residuals, loops
     - Filling: gaps, distributions, check

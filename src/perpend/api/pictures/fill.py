@@ -149,7 +149,7 @@ def _histograms(title: str, observed: pd.Series, filled: pd.Series) -> Panel:
         tops.pop()
         about = filled.to_frame()
         marks[1] = Points(
-            places(new, 0.06 * tops[0].max()), about=about, tone=_FILLED, name="filled"
+            places(new, 0.06 * tops[0].max()), about=about, tone=_FILLED, name="one filled value"
         )
     axes = [
         Axis("year" if observed.dtype.kind == "M" else ""),

@@ -27,7 +27,7 @@ from perpend.picture import (
 _COMPASS = {"n": "north", "e": "east", "s": "south", "w": "west"}
 _HALF_TURNS = {"gon": 200, "deg": 180}
 _MOST_NAMED = 80
-# A large ellipse is drawn at up to this share of a typical sight's length.
+# A large ellipse is drawn at up to this share of the distance between neighbours.
 _ELLIPSE_SHARE = 0.25
 
 
@@ -121,7 +121,8 @@ def _ellipses(result: Adjustment, plan: _Plan, sights: Floats) -> list[Mark]:
     alpha = table["alpha"].to_numpy() * np.pi / _HALF_TURNS[result.angle_unit]
     lengths = np.linalg.norm(sights[:, 1] - sights[:, 0], axis=1)
     lengths = lengths[lengths > 0]
-    room = _ELLIPSE_SHARE * np.median(lengths) if len(lengths) else a.max()
+    spacing = np.max(np.nanmax(plan.at, 0) - np.nanmin(plan.at, 0)) / np.sqrt(len(plan.at))
+    room = _ELLIPSE_SHARE * max(np.median(lengths) if len(lengths) else 0, spacing / 2, a.min())
     times = max(round_below(room / np.quantile(a, 0.9)), 1)
     major = places(a * np.cos(alpha), a * np.sin(alpha))[:, plan.order] * times
     minor = places(-b * np.sin(alpha), b * np.cos(alpha))[:, plan.order] * times
@@ -144,7 +145,7 @@ def _suspects(result: Adjustment, plan: _Plan) -> list[Mark]:
     lone = suspects["to"].isna().to_numpy()
     spots = np.where(lone[:, None], starts, (starts + ends) / 2)
     about = suspects[["kind", "blunder", "unit"]].set_axis(sight_names(suspects))
-    sizes = [f"{s:+,.1f} {unit}" for s, unit in zip(about["blunder"], about["unit"], strict=True)]
+    sizes = [f"{size:+,.1f} {unit}".replace("-", "−") for _, size, unit in about.to_numpy()]
     return [
         Lines(segments(starts, ends)[~lone], tone="flag", width=2.5),
         Points(spots, about=about, tone="flag", shape="diamond", size=14, name="suspected blunder"),

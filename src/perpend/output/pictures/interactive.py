@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from perpend.arrays import Floats
-from perpend.output.pictures.layout import columns, ends, width
+from perpend.output.pictures.layout import EYE, columns, ends, width
 from perpend.output.pictures.shading import RAMP, Shading, legend
 from perpend.output.pictures.style import GRID, Key, colour, dot, ink, short
 from perpend.output.theme import COLOURS
@@ -104,9 +104,18 @@ def _axes(panel: Panel, suffix: str) -> Spec:
     specs = [_axis(axis) for axis in panel.axes]
     if len(specs) == 3:
         spans = np.array([np.ptp(ends(axis)) for axis in panel.axes])
-        scene: Spec = {f"{name}axis": spec for name, spec in zip("xyz", specs, strict=True)}
+        walls = {
+            "showbackground": True,
+            "backgroundcolor": COLOURS["wash"],
+            "gridcolor": COLOURS["rule"],
+            "nticks": 5,
+        }
+        scene: Spec = {f"{name}axis": spec | walls for name, spec in zip("xyz", specs, strict=True)}
         scene["aspectratio"] = dict(zip("xyz", (1.2 * spans / spans.max()).tolist(), strict=True))
-        scene["camera"] = {"eye": {"x": 1.1, "y": -1.75, "z": 0.95}, "center": {"z": -0.12}}
+        scene["camera"] = {
+            "eye": dict(zip("xyz", (2.25 * EYE).tolist(), strict=True)),
+            "center": {"z": -0.12},
+        }
         return {f"scene{suffix}": scene}
     for spec, other in zip(specs, "yx", strict=True):
         spec |= {"anchor": other + suffix, "automargin": True, "ticklabelstandoff": 4}

@@ -14,8 +14,10 @@ from perpend.picture import Axis, Cells, Lines, Mark, Panel, Picture, Points, Wo
 _NARROW, _WIDE = 540, 1080
 _MARGINS = (80, 60)
 _LETTER = (6.8, 14.0)
-_GAP = 5.0
+_GAP = 6.0
 _SIDES = np.array([(0, 1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+# Three axes are seen from this direction: mostly from above, as the first two carry most.
+EYE = np.array([0.36, -0.68, 0.64])
 # Words avoid this many spots along the lines of each mark.
 _SPOTS_ON_LINES = 12_000
 
@@ -52,7 +54,7 @@ def ends(axis: Axis) -> tuple[float, float]:
 
 def filling(panel: Panel, size: Floats) -> Panel:
     """Return a flat panel of equal axes with one of them widened to fill a frame of `size`."""
-    spans = size * max(np.array([np.ptp(ends(axis)) for axis in panel.axes[:2]]) / size)
+    spans = size * max(np.array([np.ptp(ends(axis)) for axis in panel.axes]) / size)
     return _widened(panel, spans.tolist())
 
 
@@ -144,7 +146,14 @@ def _inked(panel: Panel) -> tuple[Floats, Floats]:
 
 
 def _pixels(at: Floats, panel: Panel, size: Floats) -> Floats:
-    """Return where places fall in a frame of `size`. Three axes are seen along the third."""
-    flat = replace(panel, axes=panel.axes[:2])
-    first, last = np.array([ends(a) for a in (filling(flat, size) if panel.equal else flat).axes]).T
-    return np.asarray((at[:, :2] - first) / (last - first) * size)
+    """Return where places fall in a frame of `size`, as first seen."""
+    if len(panel.axes) == 3:
+        first, last = np.array([ends(axis) for axis in panel.axes]).T
+        across = np.cross([0, 0, 1], EYE) / np.hypot(*EYE[:2])
+        screen = np.array([across, np.cross(EYE, across)]).T
+        seen = (at - (first + last) / 2) @ screen / np.linalg.norm(last - first)
+        return np.asarray(size / 2 + seen * size.min())
+    first, last = np.array(
+        [ends(a) for a in (filling(panel, size) if panel.equal else panel).axes]
+    ).T
+    return np.asarray((at - first) / (last - first) * size)

@@ -8,12 +8,10 @@ import pandas as pd
 
 from perpend.arrays import Floats, Ints
 from perpend.output.pictures.style import Key, colour, mark_keys, short
-from perpend.picture import Picture, Points, as_numbers, has_numbers
+from perpend.picture import Picture, Points, as_numbers, has_numbers, shape_of
 
 # Light to dark, so that the order survives any colour blindness and a grey print.
 RAMP = ("#a9d360", "#46b480", "#22858d", "#3a548c", "#38175f")
-# Categories cycle through seven colours and these four shapes, so no two look alike.
-_SHAPES = ("circle", "triangle", "square", "diamond")
 _MOST_CATEGORIES = 20
 # Whole numbers with no more values than this are codes, such as a year or a class.
 _MOST_CODES = 10
@@ -81,9 +79,7 @@ def _shading(position: int, column: pd.Series) -> Shading:
     counts = column.value_counts()
     counts = counts[counts > 0]
     categories = _in_order(counts.index[:_MOST_CATEGORIES])
-    keys = [
-        Key(short(each), colour(k), _SHAPES[k % len(_SHAPES)]) for k, each in enumerate(categories)
-    ]
+    keys = [Key(short(each), colour(k), shape_of(k)) for k, each in enumerate(categories)]
     other = [_OTHER] if len(counts) > len(categories) else []
     return Shading(position, name, [*keys, *other, *gap], categories)
 

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from perpend.output.pictures.layout import columns, ends, filling, frame, width
+from perpend.output.pictures.layout import EYE, columns, ends, filling, frame, width
 from perpend.output.pictures.shading import GAP, RAMP, Shading, legend
 from perpend.output.pictures.style import GRID, Key, colour, dot, ink, short
 from perpend.output.theme import COLOURS
@@ -103,6 +103,7 @@ def _panel(axes: Axes, panel: Panel, shading: Shading | None) -> None:
     for name, axis in zip("xyz", panel.axes, strict=False):
         _axis(axes, name, axis)
     if len(panel.axes) == 3:
+        axes.view_init(*np.degrees([np.arcsin(EYE[2]), np.arctan2(EYE[1], EYE[0])]))
         axes.set_box_aspect([np.ptp(ends(axis)) for axis in panel.axes], zoom=0.95)
     elif panel.equal:
         axes.set_aspect("equal")
@@ -112,12 +113,15 @@ def _panel(axes: Axes, panel: Panel, shading: Shading | None) -> None:
 
 def _axis(axes: Axes, name: str, axis: Axis) -> None:
     line = getattr(axes, f"{name}axis")
+    crowded = name == "x" and axes.get_gridspec().ncols > 2
     if axis.log:
         axes.set(**{f"{name}scale": "log"})
     elif len(axis.names):
         line.set_ticks(range(len(axis.names)), [plain(each, 28) for each in axis.names])
     else:
-        line.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=axis.whole))
+        line.set_major_locator(
+            MaxNLocator(3 if crowded else 6, steps=[1, 2, 5, 10], integer=axis.whole)
+        )
     axes.set(**{f"{name}label": plain(axis.title, 48), f"{name}lim": ends(axis)})
     if axis.hidden:
         line.set_ticks([])
@@ -189,7 +193,7 @@ def _words(axes: Axes, words: Words, order: int) -> None:
         if axes.name == "3d":
             axes.text(*spot, f" {plain(text, 28)} ", **style)
         else:
-            step = (4 * across, 4 * up)
+            step = (6 * across, 5 * up)
             axes.annotate(plain(text, 28), spot, step, textcoords="offset points", **style)
 
 

@@ -23,9 +23,10 @@ def thinned(picture: Picture, share: float = 1.0) -> Picture:
     panels, flags_cut = [], []
     cuts: dict[str, None] = {}
     for panel in picture.panels:
-        marks = [_thin(mark, share) for mark in panel.marks]
+        placed = [_placed(mark) for mark in panel.marks]
+        marks = [_thin(mark, share) for mark in placed]
         panels.append(replace(panel, marks=marks))
-        for whole, kept in zip(panel.marks, marks, strict=True):
+        for whole, kept in zip(placed, marks, strict=True):
             if whole.flagged and len(whole.at):
                 flags_cut.append(kept is not whole)
             if kept is not whole and not (isinstance(whole, Points) and whole.shape == "none"):
@@ -37,6 +38,13 @@ def thinned(picture: Picture, share: float = 1.0) -> Picture:
         if flags_cut and not any(flags_cut):
             caption += " All that are flagged are drawn too."
     return replace(picture, panels=panels, caption=caption)
+
+
+def _placed(mark: Mark) -> Mark:
+    """Drop the points that have no place, such as a row whose residual is undefined."""
+    if isinstance(mark, Points) and not np.isfinite(mark.at).all():
+        return mark.take(np.isfinite(mark.at).all(axis=1))
+    return mark
 
 
 def _thin(mark: Mark, share: float) -> Mark:
