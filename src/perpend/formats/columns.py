@@ -51,13 +51,20 @@ def series(values: Any) -> pd.Series:
     if nullable:
         dtype = pd.array(np.zeros(0, values.type.to_pandas_dtype())).dtype
         return pd.Series(values.to_pandas(types_mapper=lambda _: dtype))
-    return pd.Series(values.to_pandas(date_as_object=False), copy=False)
+    column = pd.Series(values.to_pandas(date_as_object=False), copy=False)
+    return column.copy() if values.type != pa.string() else column  # Arrow's memory is read-only.
 
 
 def number_series(plain: Cells, floats: Any) -> pd.Series:
     """Return plainly spelled numbers, as whole numbers if all are written without a point."""
-    wholes = numbers.cast(plain, pa.int64()) if plain.null_count < len(plain) else None
-    return series(floats if wholes is None else wholes)
+    values = np.asarray(floats)
+    may_be_whole = (
+        plain.null_count < len(plain) and not (values[:100] > np.floor(values[:100])).any()
+    )
+    wholes = numbers.cast(plain, pa.int64()) if may_be_whole else None
+    if wholes is None:
+        return pd.Series(values, copy=not values.flags.writeable)
+    return series(wholes)
 
 
 def _tidied(cells: Cells) -> Cells:

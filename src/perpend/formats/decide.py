@@ -57,6 +57,7 @@ def type_columns(
     evidence = dict(zip(names, map_blocks(look, names, task="Reading columns"), strict=True))
     file_gaps = {gap for each in evidence.values() for gap in each.type.gaps}
     shown = {each.marks for each in evidence.values() if len(each.marks) == 1}
+    stored = {name for name, j in zip(names, layout.columns, strict=True) if j in grid.stored}
 
     def convert(name: str) -> tuple[ColumnType, pd.Series]:
         found = evidence[name]
@@ -64,7 +65,8 @@ def type_columns(
         if type_.kind == "text":
             type_ = _text_type(cells[name], file_gaps, options, insisted=name in text)
         elif found.example and type_.kind == "number":
-            mark = _settle_mark(grid, f"column {name}", cells[name], found.example, shown, options)
+            sure = {"."} if name in stored else shown
+            mark = _settle_mark(grid, f"column {name}", cells[name], found.example, sure, options)
             type_ = replace(type_, decimal=mark)
         elif len(found.date_formats) > 1:
             type_ = replace(type_, date_format=_settle_order(grid, name, evidence))
@@ -105,7 +107,8 @@ def grid_numbers(
     found = examine("", sample, options, numeric=True)
     decimal = options.decimal_mark or found.type.decimal
     if found.example:
-        decimal = _settle_mark(grid, "the matrix", sample, found.example, set(), options)
+        shown = {"."} if grid.stored else set()
+        decimal = _settle_mark(grid, "the matrix", sample, found.example, shown, options)
     values, words = np.empty(shape), np.zeros(shape, bool)
 
     def read(span: slice) -> None:
@@ -137,12 +140,13 @@ def _text_type(
     cells: Cells, file_gaps: set[str], options: ReadOptions, *, insisted: bool
 ) -> ColumnType:
     """Among words, NA is a gap only if the file's numbers use it so."""
-    spellings = cells.unique().drop_null()
-    is_gap = numbers.among(spellings, options.gap)
+    spellings = {*options.gap, *(() if insisted else file_gaps)}
+    is_gap = numbers.among(cells, spellings) if spellings else np.zeros(len(cells), bool)
     if not insisted:
-        is_gap |= numbers.among(spellings, file_gaps) | matching(spellings, numbers.SHEET_ERROR)
-    kind = "number" if is_gap.all() and not insisted else "text"
-    return ColumnType(kind, tuple(spellings.filter(is_gap).to_pylist()))
+        is_gap = is_gap | matching(cells, numbers.SHEET_ERROR)
+    found = tuple(cells.filter(is_gap).unique().to_pylist())
+    is_empty = is_gap.sum() + cells.null_count == len(cells)
+    return ColumnType("number" if is_empty and not insisted else "text", found)
 
 
 def _settle_mark(
@@ -155,7 +159,7 @@ def _settle_mark(
     typed = "," if "," in example else "."
     if options.decimal_mark:
         return options.decimal_mark
-    if typed in shown or (typed == "." and grid.separator in (",", "")):
+    if typed in shown or (typed == "." and grid.separator == ","):
         return typed
     # Semicolons go with decimal commas, whatever some other column may hold.
     if shown and not (typed == "," and grid.separator == ";"):
@@ -183,7 +187,7 @@ def _settle_order(grid: Grid, name: str, evidence: dict[str, Evidence]) -> str:
 def _stray(place: str, name: str, type_: ColumnType, cell: str, count: int) -> InputError:
     kind = "dates"
     if type_.kind == "number":
-        clash = re.fullmatch(r"-?[\d.,]+", cell)
+        clash = re.fullmatch(r"-?[0-9.,]+", cell)
         kind = f"numbers with a decimal {_MARK_NAMES[type_.decimal]}" if clash else "numbers"
     others = f", nor {counted(count - 1, 'other cell')}" if count > 1 else ""
     return InputError(
@@ -233,6 +237,8 @@ def _gap_notes(types: dict[str, ColumnType], options: ReadOptions) -> list[str]:
 def _near_twins(name: str, values: pd.Series) -> str:
     """Point out categories such as "male" and "Male", which are more often a slip than meant."""
     if not isinstance(values.dtype, pd.StringDtype):
+        return ""
+    if values.head(2 * _MOST_LEVELS_COMPARED).nunique() > _MOST_LEVELS_COMPARED:
         return ""
     levels = values.dropna().unique()
     seen: dict[str, str] = {}

@@ -81,7 +81,7 @@ def _spans(text: str) -> Iterator[slice]:
 
 
 def _count_lines(text: str) -> int:
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
+    return text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
 
 
 def _split_regular(text: str, dialect: Dialect) -> _Block | None:
@@ -111,7 +111,7 @@ def _split_regular(text: str, dialect: Dialect) -> _Block | None:
         if quoted and len(table) != _count_lines(text) + (text[-1] not in "\r\n"):
             return None
         padded = not text.isascii() or any(each in text for each in _ASCII_BLANKS if each != mark)
-        columns = [column.combine_chunks() for column in table.columns]
+        columns = [column.chunk(0) for column in table.combine_chunks().columns]
         ones = np.ones(len(table), np.intp)
         return _Block(list(map(trimmed, columns)) if padded else columns, ones * len(names), ones)
     return None

@@ -1,6 +1,8 @@
 """What the cells of one column, taken alone, say about its type."""
 
+import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from perpend.formats.options import ReadOptions
 _FEW = 10
 _GLANCE = 1000
 _ZERO_PADDED = r"0\d+"
-_THREE_DECIMALS = r"[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d+|(?i:inf.*))"
+_THREE_DECIMALS = r"[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d+|(?i:inf.*))"  # 1.234 may be 1234.
 
 
 @dataclass(frozen=True)
@@ -57,26 +59,43 @@ def spelled_gaps(cells: Cells, options: ReadOptions) -> tuple[str, ...]:
 
 def _plain_numbers(cells: Cells, options: ReadOptions) -> Evidence | None:
     """Settle the commonest case in one pass: numbers as programs write them."""
-    glance = cells.slice(0, _GLANCE)
-    is_clean = numbers.cast(glance, pa.float64()) is not None
-    spellings = (*options.gap, *(() if is_clean else spelled_gaps(glance, options)))
-    if spellings:
-        cells = blanked(cells, numbers.among(cells, spellings))
-    if options.decimal_mark == "," or (cells.null_count == len(cells) and spellings):
+    if options.decimal_mark == ",":
         return None
-    floats = numbers.cast(cells, pa.float64())
-    if floats is None or pc.any(pc.is_nan(floats)).as_py():
+    spellings: tuple[str, ...] = ()
+    floats = None if options.gap else _floats(cells)
+    if floats is None and (found := {*options.gap, *spelled_gaps(cells[:_GLANCE], options)}):
+        spellings = tuple(each for each in found if pc.index(cells, each).as_py() >= 0)
+        cells = blanked(cells, numbers.among(cells, spellings))
+        floats = _floats(cells) if cells.null_count < len(cells) else None
+    if floats is None:
         return None
     values = number_series(cells, floats)
     if values.dtype.kind != "f" or cells.null_count == len(cells):
         return Evidence(ColumnType("number", spellings), ".,", values=values)
-    for part in (cells.slice(0, _GLANCE), cells):
-        if not matching(part.drop_null(), _THREE_DECIMALS).all():
-            return Evidence(ColumnType("number", spellings), ".", values=values)
+    first = filter(None, cells.slice(0, _FEW).to_pylist())
+    in_doubt = all(re.fullmatch(_THREE_DECIMALS, cell) for cell in first)
+    if not (in_doubt and matching(cells.drop_null(), _THREE_DECIMALS).all()):
+        return Evidence(ColumnType("number", spellings), ".", values=values)
     return Evidence(ColumnType("number", spellings), ".,", example=_marked(cells), values=values)
 
 
+def _floats(cells: Cells) -> Any:
+    floats = numbers.cast(cells, pa.float64())
+    return None if floats is None or pc.any(pc.is_nan(floats)).as_py() else floats
+
+
+def _plainly_words(cells: Cells) -> bool:
+    """Tell from a sample of a long column that it is text, which saves a look at every cell."""
+    if len(cells) < _FEW * _GLANCE:
+        return False
+    sample = cells.take(np.linspace(0, len(cells) - 1, _GLANCE, dtype=np.intp)).drop_null()
+    typed = matching(sample, f"{numbers.MEASURE}|{DATE}|{BOOLEAN}")
+    return not typed.any() and len(sample.unique()) > 2 * _FEW
+
+
 def _by_spelling(cells: Cells, options: ReadOptions, numeric: bool, names_things: bool) -> Evidence:
+    if not numeric and _plainly_words(cells):
+        return Evidence(ColumnType("text"))
     tally = pc.value_counts(cells.drop_null())
     gaps = spelled_gaps(tally.field("values"), options)
     tally = tally.filter(~numbers.among(tally.field("values"), gaps))

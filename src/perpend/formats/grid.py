@@ -24,7 +24,7 @@ class Grid:
     """Every record of a file, with its cells trimmed and short records padded with nulls.
 
     Record i starts on line `lines[i]`, from 1, and was typed with `widths[i]` cells. `separator`
-    is empty for a workbook.
+    is empty for a workbook, whose `stored` columns hold fractions as numbers and not as text.
     """
 
     name: str
@@ -33,6 +33,7 @@ class Grid:
     widths: Ints
     separator: str = ""
     notes: tuple[str, ...] = ()
+    stored: frozenset[int] = frozenset()
 
     @cached_property
     def filled(self) -> Ints:
@@ -75,7 +76,8 @@ def blanked(cells: Cells, where: Any) -> Cells:
 def trimmed(cells: Cells) -> Cells:
     """Return `cells` without the blanks around them, and null where nothing is left."""
     cells = pc.utf8_trim_whitespace(cells)
-    return blanked(cells, pc.equal(cells, ""))
+    empty = pc.equal(cells, "")
+    return blanked(cells, empty) if empty.true_count else cells
 
 
 def pick(cells: Cells, records: Ints) -> Cells:

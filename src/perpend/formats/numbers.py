@@ -50,7 +50,8 @@ def among(cells: Cells, words: Collection[str]) -> Bools:
 def cast(cells: Cells, kind: Any) -> Any:
     """Return `cells` as numbers of an Arrow `kind`, or None unless all are plainly spelled so."""
     with suppress(pa.ArrowInvalid):
-        pc.cast(cells.slice(0, 100), kind)  # Failing on every cell of a long column is slow.
+        if len(cells) > 1000:
+            pc.cast(cells.slice(0, 100), kind)  # Failing on every cell of a long column is slow.
         return pc.cast(cells, kind)
     return None
 

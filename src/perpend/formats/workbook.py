@@ -46,6 +46,7 @@ def read_sheet(source: Source, options: ReadOptions) -> Grid:
         np.arange(1, len(rows) + 1),
         widths,
         notes=(note,) if others and options.sheet is None else (),
+        stored=frozenset(j for row in values for j, each in enumerate(row) if _is_fraction(each)),
     )
 
 
@@ -113,6 +114,10 @@ def _check_archive(source: Source) -> None:
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8])))
+
+
+def _is_fraction(value: object) -> bool:
+    return isinstance(value, float) and not value.is_integer()
 
 
 def _spelled(value: Any, decimal: str) -> str:
