@@ -77,19 +77,16 @@ def embed(
         from perpend.api.embed import embed
         from perpend.api.embed.lists import names_an_end
         from perpend.formats.matrix import read_matrix
-        from perpend.formats.table import read_file
 
         options = reading.options()
         given: dict[str, Any]
         if dissimilarities:
             given = {"dissimilarities": read_matrix(file, options)}
         elif pairs:
-            given = {"pairs": read_file(file, options, text=names_an_end)}
+            given = {"pairs": reading.table(file, text=names_an_end)}
         else:
             given = {"data": reading.table(file)}
-        new = place and (
-            read_file(place, options, text=names_an_end) if pairs else reading.table(place)
-        )
+        new = place and reading.table(place, text=None if "data" in given else names_an_end)
         other = align and reading.table(align)
         result = embed(
             **given,

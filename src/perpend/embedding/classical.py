@@ -20,7 +20,7 @@ _MOST_KRYLOV_BLOCKS = 150
 
 @dataclass(frozen=True)
 class Projection:
-    """The linear map y = (x − `origin`)·`axes` + `shift` that places new objects on a classical map.
+    """y = (x − `origin`)·`axes` + `shift`, which places new objects on a classical map.
 
     x is a row of the table if `of_rows`, and otherwise its squared δ to the map's objects.
     """
@@ -124,7 +124,7 @@ def classical_scaling(
 
 
 def _centred(vectors: Floats) -> Floats:
-    return np.subtract(vectors, vectors.mean(axis=1, keepdims=True), order="C")
+    return np.ascontiguousarray(vectors - vectors.mean(axis=1, keepdims=True))
 
 
 def _leading(

@@ -9,6 +9,7 @@ import numpy as np
 
 from perpend import progress
 from perpend.arrays import Floats, Ints
+from perpend.embedding.limits import SMALL
 from perpend.embedding.pairs import Objective, Pairs
 from perpend.optimize import Minimum, conjugate_gradients, lbfgs, steepest_descent
 
@@ -23,8 +24,8 @@ _LINE_SOLVERS: dict[str, Callable[..., Minimum]] = {
 }
 SOLVERS = ("lbfgs", *_LINE_SOLVERS)
 
-# A pair is stiff if its weight is about this many times that of all its object's other pairs.
-_STIFF = 3
+# Stresses at which a descent ends: distances then match to about 12 and 7 digits.
+_PERFECT_IF_SMALL, _PERFECT = 1e-24, 1e-14
 
 
 class Groups:
@@ -70,10 +71,12 @@ class Descent:
         """Descend from `start`, (n, dims), on the pairs' stress or another `objective`."""
         groups, stress, evaluations = self.groups, objective or self.pairs.stress, count()
 
+        perfect = _PERFECT_IF_SMALL if self.pairs.count <= SMALL else _PERFECT
+
         def of_groups(y: Floats) -> tuple[float, Floats]:
             progress.report("Lowering the stress", next(evaluations))
             value, gradient = stress(groups.spread(y))
-            return value, groups.summed(gradient)
+            return value, groups.summed(gradient) * (value > perfect)
 
         minimise: Callable[..., Minimum] = (
             partial(lbfgs, precondition=self._precondition, memory=7)
@@ -82,7 +85,9 @@ class Descent:
         )
         rules = {"tolerance": tolerance, "max_steps": max_steps, "keep_path": keep_path}
         found = minimise(of_groups, start[groups.leaders], **rules)
-        return replace(found, x=groups.spread(found.x), path=groups.spread(found.path))
+        stopped = "the map fits the dissimilarities" if found.value <= perfect else found.stopped
+        x, path = groups.spread(found.x), groups.spread(found.path)
+        return replace(found, x=x, path=path, stopped=stopped)
 
 
 def joined(first: Minimum, second: Minimum) -> Minimum:
@@ -105,14 +110,13 @@ def _preconditioner(pairs: Pairs, groups: Groups) -> Callable[[Floats], Floats]:
     def inverse(holds: Floats) -> Floats:
         return np.divide(pairs.totals.norm / 2, holds, out=np.zeros_like(holds), where=holds > 0)
 
-    holds = pairs.totals.holds[:, None]
-    own = inverse(groups.summed(holds))
-    reach = 1 / (_STIFF * float(np.quantile(holds, 0.1)) or 1)
-    if not pairs.sammon or holds.max() * reach < 1:
+    def holds(beyond: float) -> Floats:
+        return groups.summed(pairs.tally(np.zeros((pairs.count, 1)), beyond).holds[:, None])
+
+    if not pairs.sammon or Groups(pairs.clumps).trivial:
+        own = inverse(groups.summed(pairs.totals.holds[:, None]))
         return lambda gradient: gradient * own
-    linked = pairs.leaders(reach)
-    clumps = Groups(linked[groups.leaders])
-    loose = pairs.tally(np.zeros((pairs.count, 1)), beyond=reach).holds[:, None]
-    shared = inverse(clumps.summed(groups.summed(loose)))
-    shared[clumps.sizes == 1] = 0
+    own = inverse(holds(pairs.negligible))
+    clumps = Groups(pairs.clumps[groups.leaders])
+    shared = inverse(clumps.summed(holds(pairs.stiff))) * (clumps.sizes[:, None] > 1)
     return lambda gradient: gradient * own + clumps.spread(clumps.summed(gradient) * shared)

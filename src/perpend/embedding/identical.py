@@ -6,7 +6,6 @@ from perpend.arrays import Ints
 from perpend.embedding.links import Links, ListedPairs
 from perpend.embedding.pairs import AllPairs
 from perpend.embedding.sources import BLOCK_CELLS
-from perpend.embedding.sweeps import TINY
 from perpend.parallel import spans
 
 # Two rows of δ agree if they differ by no more than the rounding of single precision.
@@ -15,7 +14,11 @@ _ROUNDING = 1e-6
 
 def identical(pairs: AllPairs | ListedPairs) -> Ints:
     """Return for each object the first that is identical to it."""
-    return _in_matrix(pairs) if isinstance(pairs, AllPairs) else _in_list(pairs.links)
+    return (
+        _in_matrix(pairs)
+        if isinstance(pairs, AllPairs)
+        else _in_list(pairs.links, pairs.negligible)
+    )
 
 
 def _in_matrix(pairs: AllPairs) -> Ints:
@@ -26,14 +29,15 @@ def _in_matrix(pairs: AllPairs) -> Ints:
     contradict each other: a row with gaps may match two rows that differ.
     """
     delta = pairs.delta
-    linked = pairs.leaders(TINY)
+    linked = pairs.leaders(pairs.negligible)
     leader = linked.copy()
     followers = np.flatnonzero(linked != np.arange(pairs.count))
     first_with: dict[int, int] = {}
     for block in spans(len(followers), max(1, BLOCK_CELLS // 2 // pairs.count)):
         these = followers[block]
         own = delta.between(these, slice(None))
-        differ = np.abs(own - delta.between(linked[these], slice(None))) > _ROUNDING * own
+        allowed = _ROUNDING * own + 2 * pairs.negligible * delta.unit
+        differ = np.abs(own - delta.between(linked[these], slice(None))) > allowed
         if pairs.sammon:
             differ &= linked == linked[these, None]
         for row in np.flatnonzero(differ.any(axis=1)):
@@ -42,8 +46,8 @@ def _in_matrix(pairs: AllPairs) -> Ints:
     return leader
 
 
-def _in_list(links: Links) -> Ints:
+def _in_list(links: Links, negligible: float) -> Ints:
     """Join the objects that zeros link, unless another pair among them is not zero."""
-    leader = links.leaders(TINY)
-    parted = (leader[links.first] == leader[links.second]) & (links.delta > TINY)
+    leader = links.leaders(negligible)
+    parted = (leader[links.first] == leader[links.second]) & (links.delta > 2 * negligible)
     return np.where(np.isin(leader, leader[links.first[parted]]), np.arange(links.count), leader)

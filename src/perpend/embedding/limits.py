@@ -6,6 +6,9 @@ from pathlib import Path
 
 from perpend.errors import InputError
 
+# Up to here a step costs next to nothing: descents go to the very end, and keep their path.
+TINY_MAP = 300
+
 # Up to here, δ is held in double precision and the search for the best minimum sees every object.
 SMALL = 1000
 

@@ -1,5 +1,6 @@
 """The stress over a list of pairs, at a cost that follows their number."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,27 +30,25 @@ class Links:
     @classmethod
     def measured(cls, delta: Condensed, weight: Reals | None) -> "Links":
         """Return the pairs of `delta` that are not gaps, in the unit of its values."""
-        n = delta.count
         places = np.flatnonzero(~np.isnan(delta.values))
-        ends = np.triu_indices(n, 1) if len(places) == len(delta.values) else delta.ends(places)
+        values: Floats = delta.values[places].astype(float, copy=False)
         weight = np.ones(len(places)) if weight is None else weight[places].astype(float)
-        return cls(n, ends[0], ends[1], delta.values[places].astype(float), weight)
+        return cls(delta.count, *delta.ends(places), values, weight)
 
     def taken(self, which: Ints | Bools) -> "Links":
         """Return some of the pairs, or all in another order."""
-        columns = self.first[which], self.second[which], self.delta[which], self.weight[which]
-        return Links(self.count, *columns)
+        columns: list[Reals] = [self.first, self.second, self.delta, self.weight]
+        return Links(self.count, *map_blocks(lambda column: column[which], columns))
 
     def condensed(self, values: Floats, dtype: DTypeLike) -> Condensed:
         """Return one value for each pair as a condensed matrix, with NaN elsewhere."""
-        n, i, j = self.count, self.first, self.second
-        whole = np.full(n * (n - 1) // 2, np.nan, dtype)
-        whole[i * (2 * n - i - 3) // 2 + j - 1] = values
-        return Condensed(whole, n)
+        whole = np.full(self.count * (self.count - 1) // 2, np.nan, dtype)
+        whole[self._places] = values.astype(dtype, copy=False)
+        return Condensed(whole, self.count)
 
-    def lengths(self, y: Floats) -> Floats:
+    def lengths(self, y: Floats, out: Floats | None = None) -> Floats:
         """Return each pair's distance d on the map `y`."""
-        d, y = np.empty(len(self.first)), np.ascontiguousarray(y)
+        d, y = np.empty(len(self.first)) if out is None else out, np.ascontiguousarray(y)
         map_blocks(lambda at: _lengths(self.first[at], self.second[at], y, d[at]), self._blocks)
         return d
 
@@ -67,8 +66,16 @@ class Links:
 
     def at_ends(self, values: Floats) -> Floats:
         """Return for each object the sum of `values` over its pairs."""
-        sums = [np.bincount(end, values, self.count) for end in (self.first, self.second)]
-        return np.add(*sums, dtype=float)
+        sums = np.zeros(self.count)
+        _add_at_ends(self.first, self.second, values, sums)
+        return sums
+
+    def partners(self, objects: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Yield for each of `objects` the other ends of its pairs, their δ and their weights."""
+        near = self.taken(np.isin(self.first, objects) | np.isin(self.second, objects))
+        for i in objects:
+            own = np.flatnonzero((near.first == i) | (near.second == i))
+            yield near.first[own] + near.second[own] - i, near.delta[own], near.weight[own]
 
     def leaders(self, reach: float) -> Ints:
         """Return for each object the first one that pairs with δ ≤ `reach` link it to."""
@@ -81,15 +88,33 @@ class Links:
         ends = self.first[close], self.second[close]
         graph = coo_array((np.ones(len(close), bool), ends), shape=(self.count, self.count))
         _, group = connected_components(graph, directed=False)
-        return np.unique(group, return_index=True)[1][group]
+        leader: Ints = np.unique(group, return_index=True)[1][group]
+        return leader
+
+    @cached_property
+    def _places(self) -> Ints:
+        return self.first * (2 * self.count - self.first - 3) // 2 + self.second - 1
 
     @property
     def _blocks(self) -> list[slice]:
         return spans(len(self.first), max(_BLOCK_PAIRS, 4 * self.count))
 
 
+class PairsOfList(Pairs):
+    """What all stresses over a list of pairs share."""
+
+    links: Links
+
+    @property
+    def values(self) -> Floats:
+        return self.links.delta
+
+    def leaders(self, reach: float) -> Ints:
+        return self.links.leaders(reach)
+
+
 @dataclass
-class ListedPairs(Pairs):
+class ListedPairs(PairsOfList):
     """Sammon's or the metric stress over `links`."""
 
     links: Links
@@ -97,10 +122,11 @@ class ListedPairs(Pairs):
 
     def __post_init__(self) -> None:
         self.count = self.links.count
+        self._d = np.empty(len(self.links.delta))
 
     def stress(self, y: Floats) -> tuple[float, Floats]:
         links = self.links
-        total, slopes = links.pulls(y, links.lengths(y), links.delta, self._weight)
+        total, slopes = links.pulls(y, links.lengths(y, self._d), links.delta, self._weight)
         return total / self.totals.norm, slopes * (2 / self.totals.norm)
 
     def tally(self, y: Floats, beyond: float = -1.0) -> Tally:
@@ -108,9 +134,6 @@ class ListedPairs(Pairs):
         weight = self._weight * (links.delta > beyond)
         stresses = links.at_ends(weight * (links.lengths(y) - links.delta) ** 2)
         return Tally(stresses, links.at_ends(weight), float(weight @ links.delta**2))
-
-    def leaders(self, reach: float) -> Ints:
-        return self.links.leaders(reach)
 
     @cached_property
     def _weight(self) -> Floats:
@@ -121,13 +144,22 @@ class ListedPairs(Pairs):
 
 
 @kernel
+def _add_at_ends(first: Ints, second: Ints, values: Floats, sums: Floats) -> None:
+    for k in range(len(values)):
+        sums[first[k]] += values[k]
+        sums[second[k]] += values[k]
+
+
+@kernel
 def _lengths(first: Ints, second: Ints, y: Floats, d: Floats) -> None:
     for k in range(len(d)):
         i, j = np.uintp(first[k]), np.uintp(second[k])  # Unsigned indices need no wrapping.
         square = 0.0
         for axis in range(y.shape[1]):
             square += (y[i, axis] - y[j, axis]) * (y[i, axis] - y[j, axis])
-        d[k] = np.sqrt(square)
+        d[k] = square
+    for k in range(len(d)):
+        d[k] = np.sqrt(d[k])
 
 
 @kernel

@@ -18,6 +18,7 @@ from perpend.embedding.geometry import canonical, upright
 from perpend.embedding.identical import identical
 from perpend.embedding.limits import MOST_BY_DEFAULT, MOST_RANKED_BY_DEFAULT, SMALL, check_room
 from perpend.embedding.links import Links, ListedPairs
+from perpend.embedding.nonmetric import RankedSolver
 from perpend.embedding.ordinal import RankedPairs
 from perpend.embedding.pairs import AllPairs
 from perpend.embedding.placing import Anchors
@@ -137,7 +138,8 @@ def _of_all_pairs(
         settings = replace(settings, start=start / unit)
     else:
         settings = replace(settings, dims=min(settings.dims, len(groups.leaders) - 1))
-    return _iterated(Solver(held, groups, settings, rng, sampled=masses is not None), blank)
+    solver = RankedSolver if settings.method == "nonmetric" else Solver
+    return _iterated(solver(held, groups, settings, rng, sampled=masses is not None), blank)
 
 
 def _iterated(solver: Solver, blank: Map) -> Map:
@@ -224,7 +226,7 @@ def _from_landmarks(source: Source, settings: Settings, rng: np.random.Generator
 
     classical = None
     if core.classical is None:
-        y, stresses = anchors.place_all(source, 1e-4)
+        y, stresses = anchors.place_all(source, 1e-6)
         if (lost := np.isnan(y[:, 0])).any():
             raise DisconnectedError(np.where(lost, np.arange(len(y)), lost.argmin()))
         motion = canonical(y)
@@ -234,12 +236,12 @@ def _from_landmarks(source: Source, settings: Settings, rng: np.random.Generator
         y = classical.coordinates
         anchors = replace(anchors, coordinates=y[members])
         stresses = anchors.stresses_at(source, y)
-    stress, error = estimated_stress(source, y, settings.method, anchors.unit, rng)
+    stress, stress_error = estimated_stress(source, y, settings.method, anchors.unit, rng)
     return replace(
         core,
         coordinates=y,
         stress=stress,
-        stress_error=error,
+        stress_error=stress_error,
         stresses=stresses,
         anchors=replace(anchors, coordinates=y[members]),
         leader=np.arange(len(y)),

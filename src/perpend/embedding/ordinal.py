@@ -5,20 +5,18 @@ from functools import cached_property
 import numpy as np
 
 from perpend.arrays import Floats, Ints
-from perpend.embedding.links import Links
-from perpend.embedding.pairs import Pairs, Tally
-from perpend.kernels import kernel
+from perpend.embedding.links import Links, PairsOfList
+from perpend.embedding.monotone import Monotone
+from perpend.embedding.pairs import Tally
+from perpend.kernels import kernel, vector_kernel
 
 # Dissimilarities this close, as a share of their size, are tied: rounding must not rank them.
 _TIED = 1e-10
 
-# `monotone` first fits the means of runs of this many values.
-_RUN = 64
-
 _KNOTS = 256
 
 
-class RankedPairs(Pairs):
+class RankedPairs(PairsOfList):
     """The square of stress-1, S² = Σ w·(d − d̂)² ÷ Σ w·d², over `links` in the order of δ.
 
     The disparities d̂ are the least-squares fit to d that does not fall as δ grows. Pairs with
@@ -31,39 +29,60 @@ class RankedPairs(Pairs):
         self.count = links.count
         self.links = links.taken(np.argsort(links.delta))
         delta = self.links.delta
-        rises = np.diff(delta) > _TIED * delta[1:]
-        self.level = np.append(0, np.cumsum(rises))  # The rank of each pair's distinct δ.
-        self._tied = np.flatnonzero(np.append(~rises, False) | np.append(False, ~rises))
+        opens = np.ones(len(delta) + 1, bool)  # Where a new value of δ begins.
+        np.less(delta[:-1], (1 - _TIED) * delta[1:], out=opens[1:-1])
+        self._bounds = np.flatnonzero(opens)
+        self._tied = np.flatnonzero(~(opens[:-1] & opens[1:]))
+        self._tie = np.cumsum(opens[self._tied]) - 1  # Which tie each of those is in.
+        self._tie_ends = self._tied[opens[self._tied]], self._tied[opens[self._tied + 1]]
+        self._weighted = bool(np.ptp(links.weight))
+        self._d, self._monotone = np.empty(len(delta)), Monotone(len(delta))
 
-    def disparities(self, d: Floats) -> Floats:
-        """Return d̂ for the map distances `d` of the pairs."""
-        if not len(self._tied):
-            return monotone(d, self.links.weight)
-        tied, order = self._tied, np.arange(len(d))
-        order[tied] = tied[np.argsort(self.level[tied] + d[tied] / (2 * d.max() or 1))]
-        fitted = np.empty_like(d)
-        fitted[order] = monotone(d[order], self.links.weight[order])
-        return fitted
+    def fit(self, y: Floats) -> tuple[Floats, Floats]:
+        """Return d and d̂ on the map `y`, in arrays that the next call overwrites."""
+        d, weight, tied = self.links.lengths(y, self._d), self.links.weight, self._tied
+        if not len(tied):
+            return d, self._monotone.fit(d, weight)
+        own = d[tied]
+        span = 2 * own.max() or 1.0
+        keys = own / span
+        keys += self._tie
+        if self._weighted:
+            weight = weight.copy()
+            weight[tied] = weight[tied[np.argsort(keys)]]
+        keys.sort()
+        keys -= self._tie
+        keys *= span
+        d[tied] = keys
+        fitted = self._monotone.fit(d, weight)
+        # A sorted tie is pooled only at its ends, so its fit is d, clipped; no order is needed.
+        low, high = (fitted[end] for end in self._tie_ends)
+        _clip_ties(tied, self._tie, own, low, high, d, fitted)
+        return d, fitted
+
+    def misfit(self, y: Floats) -> float:
+        """Return S²."""
+        misfit, size = _squares(*self.fit(y), self.links.weight)
+        return misfit / size if size else np.inf
 
     def stress(self, y: Floats) -> tuple[float, Floats]:
         """Return S² and its gradient, in which d̂ counts as fixed because it is a minimiser."""
         links = self.links
-        d = links.lengths(y)
-        fitted = self.disparities(d)
+        d, fitted = self.fit(y)
         misfit, size = _squares(d, fitted, links.weight)
         square = misfit / size
         # ∇S² = (2/Σw·d²) · Σ w·((1 − S²)·d − d̂)·∇d
-        fitted /= 1 - square
+        fitted *= 1 / (1 - square)
         return square, links.pulls(y, d, fitted, links.weight)[1] * (2 * (1 - square) / size)
 
     def tally(self, y: Floats, beyond: float = -1.0) -> Tally:
         links = self.links
-        d = links.lengths(y)
-        stresses = links.at_ends(links.weight * (d - self.disparities(d)) ** 2)
-        return Tally(stresses, self.totals.holds, float(links.weight @ d**2))
-
-    def leaders(self, reach: float) -> Ints:
-        return self.links.leaders(reach)
+        d, fitted = self.fit(y)
+        size = _squares(d, fitted, links.weight)[1]
+        fitted -= d
+        fitted *= fitted
+        fitted *= links.weight
+        return Tally(links.at_ends(fitted), self.totals.holds, size)
 
     @cached_property
     def totals(self) -> Tally:
@@ -73,76 +92,32 @@ class RankedPairs(Pairs):
 
     def guessed_distances(self) -> Floats:
         """Return a first d̂ from the ranks alone: in a plane, near pairs grow in number as d²."""
-        sizes = np.bincount(self.level)
-        mean_rank = np.cumsum(sizes) - sizes / 2
-        guessed: Floats = np.sqrt(mean_rank / len(self.level))[self.level]
-        return guessed
+        bounds = self._bounds
+        guessed = np.sqrt((bounds[:-1] + bounds[1:]) / (2 * bounds[-1]))
+        return np.repeat(guessed, np.diff(bounds)) if len(self._tied) else guessed
 
     def curve(self, y: Floats) -> tuple[Floats, Floats]:
         """Return the knots (δ, d̂) of the rising curve that the map `y` has found."""
-        links = self.links
-        run = self.level * _KNOTS // (self.level[-1] + 1)
-        sizes = np.bincount(run)
+        # Knots crowd towards both ends, where few pairs span a wide range of δ.
+        spacing = (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
+        bounds = self._bounds[np.unique(np.rint(spacing * (len(self._bounds) - 1)).astype(int))]
         delta, fitted = (
-            np.bincount(run, values)[sizes > 0] / sizes[sizes > 0]
-            for values in (links.delta, self.disparities(links.lengths(y)))
+            np.add.reduceat(values, bounds[:-1]) / np.diff(bounds)
+            for values in (self.links.delta, self.fit(y)[1])
         )
         return delta, fitted
 
 
-def monotone(values: Floats, weight: Floats) -> Floats:
-    """Return the weighted least-squares fit to `values` that never falls.
-
-    The fit is the slope of the lower convex hull of the running sums. A corner of that hull lies
-    on or below the hull of every 64th sum, so the values between such points can be pooled
-    first. That leaves little for the pooling of adjacent violators, which branches at random.
-    """
-    starts = np.arange(0, len(values), _RUN)
-    means, masses, sizes = np.empty(len(values)), np.empty(len(values)), np.empty(len(values), int)
-    pools = _pool(values, weight, np.full(len(starts), -np.inf), means, masses, sizes)
-    pools = _merge_violators(means, masses, sizes, pools)
-    coarse = means[np.searchsorted(np.cumsum(sizes[:pools]), starts, side="right")]
-    pools = _merge_violators(
-        means, masses, sizes, _pool(values, weight, coarse, means, masses, sizes)
-    )
-    return np.repeat(means[:pools], sizes[:pools])
-
-
 @kernel
-def _pool(
-    values: Floats, weight: Floats, coarse: Floats, means: Floats, masses: Floats, sizes: Ints
-) -> int:
-    """End a pool at the end of each run, and wherever Σ w·(value − `coarse`) is not above 0."""
-    pools, above = 0, 0.0
-    for run in range(len(coarse)):
-        these, weights = values[run * _RUN : (run + 1) * _RUN], weight[run * _RUN :]
-        total, mass, size = 0.0, 0.0, 0
-        for k in range(len(these)):
-            above += weights[k] * (these[k] - coarse[run])
-            total, mass, size = total + weights[k] * these[k], mass + weights[k], size + 1
-            if above <= 0 or k == len(these) - 1:
-                means[pools], masses[pools], sizes[pools] = total / mass, mass, size
-                pools, total, mass, size = pools + 1, 0.0, 0.0, 0
-    return pools
+def _clip_ties(
+    tied: Ints, tie: Ints, own: Floats, low: Floats, high: Floats, d: Floats, fitted: Floats
+) -> None:
+    for k in range(len(tied)):
+        d[tied[k]] = own[k]
+        fitted[tied[k]] = min(max(own[k], low[tie[k]]), high[tie[k]])
 
 
-@kernel
-def _merge_violators(means: Floats, masses: Floats, sizes: Ints, pools: int) -> int:
-    """Merge neighbouring pools in place until their means rise, and return how many are left."""
-    kept = 0
-    for k in range(pools):
-        mean, mass, size = means[k], masses[k], sizes[k]
-        while kept and means[kept - 1] > mean:
-            kept -= 1
-            mass += masses[kept]
-            size += sizes[kept]
-            mean += (means[kept] - mean) * masses[kept] / mass
-        means[kept], masses[kept], sizes[kept] = mean, mass, size
-        kept += 1
-    return kept
-
-
-@kernel
+@vector_kernel
 def _squares(d: Floats, fitted: Floats, weight: Floats) -> tuple[float, float]:
     """Return Σ w·(d − d̂)² and Σ w·d²."""
     misfit = size = 0.0

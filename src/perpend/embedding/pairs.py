@@ -17,6 +17,9 @@ from perpend.parallel import map_blocks
 # Takes coordinates, (n, dims), and returns the stress and its gradient.
 Objective = Callable[[Floats], tuple[float, Floats]]
 
+# By the bytes of a float: the share of a typical δ that coordinates can still resolve well.
+_RESOLUTION = {4: 1e-6, 8: 1e-10}
+
 # A block of pairs is worth the waking of a thread from the first size, and is cut at the second.
 _WORTH_A_THREAD = 2**16
 _BLOCK_PAIRS = 2**20
@@ -58,6 +61,36 @@ class Pairs(ABC):
         """The sums that do not depend on the map: `holds` and `norm`."""
         return self.tally(np.zeros((self.count, 1)))
 
+    @property
+    @abstractmethod
+    def values(self) -> Reals:
+        """All δ, with NaN for any gaps."""
+
+    @cached_property
+    def typical(self) -> float:
+        """About the median of the δ that are above zero."""
+        some = self.values[:: 1 + len(self.values) // 4000]
+        some = some[some > TINY]
+        return float(np.median(some)) if len(some) else 0.0
+
+    @property
+    def stiff(self) -> float:
+        """The δ below which Sammon's weight for one pair outdoes those of an object's others."""
+        return max(self.typical * self.count / (6 * len(self.values)), self.negligible)
+
+    @cached_property
+    def clumps(self) -> Ints:
+        """For each object, the first that stiff pairs link it to."""
+        return self.leaders(self.stiff)
+
+    @cached_property
+    def negligible(self) -> float:
+        """The δ up to which objects count as identical.
+
+        Under Sammon's weight 1/δ, the rounding of so small a distance would swamp the gradient.
+        """
+        return max(TINY, self.sammon * self.typical * _RESOLUTION[self.values.itemsize])
+
 
 @dataclass
 class AllPairs(Pairs):
@@ -95,6 +128,10 @@ class AllPairs(Pairs):
 
         norm, (stresses, holds) = self._summed(block, 4)
         return Tally(stresses, holds, norm)
+
+    @property
+    def values(self) -> Reals:
+        return self.delta.values
 
     @cached_property
     def complete(self) -> bool:

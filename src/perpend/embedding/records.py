@@ -68,7 +68,7 @@ class Map:
 
 
 class DisconnectedError(Exception):
-    """No chain of measured pairs joins the groups. `leader` names the group of each of `members`."""
+    """No measured pair joins the groups. `leader` names the group of each of `members`."""
 
     def __init__(self, leader: Ints, members: Ints | None = None) -> None:
         super().__init__(leader, members)

@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from perpend.arrays import Floats, Ints, Singles
+from perpend.arrays import Floats, Ints
 from perpend.embedding.limits import check_room
 from perpend.kernels import inline_kernel, kernel
 from perpend.parallel import map_blocks, spans
 
-Reals = Floats | Singles
+Reals = NDArray[Any]  # Floats of single or double precision.
 Selection = Ints | slice
 Outcome = TypeVar("Outcome")
 
@@ -37,7 +38,7 @@ class Source(ABC):
     def each_block(self, columns: Ints, work: Callable[[slice, Floats], Outcome]) -> list[Outcome]:
         """Return `work(rows, δ)` for each block of rows, with their δ to the objects `columns`."""
         to_columns = self.towards(columns)
-        blocks = spans(self.count, max(1, 2 * BLOCK_CELLS // len(columns)))
+        blocks = spans(self.count, max(1, _block_cells(self.count) // len(columns)))
         return map_blocks(lambda rows: work(rows, to_columns(rows)), blocks, task="Placing objects")
 
     def towards(self, columns: Ints) -> Callable[[slice], Floats]:
@@ -48,7 +49,7 @@ class Source(ABC):
         """Return all δ ÷ `unit` in a new array of `dtype`."""
         n = self.count
         check_room(n, np.dtype(dtype).itemsize)
-        values = np.empty(n * (n - 1) // 2, dtype)
+        values: Reals = np.empty(n * (n - 1) // 2, dtype)
 
         def pack(tile: tuple[slice, slice]) -> None:
             rows, columns = tile
@@ -59,10 +60,15 @@ class Source(ABC):
         return Condensed(values, n, unit)
 
 
+def _block_cells(count: int) -> int:
+    """Return a size of block whose temporary arrays stay small beside all pairs of `count`."""
+    return min(max(count * count // 256, BLOCK_CELLS // 4), 4 * BLOCK_CELLS)
+
+
 def upper_tiles(count: int) -> list[tuple[slice, slice]]:
     """Cover the upper triangle of a square matrix with blocks that start on its diagonal."""
     height = 64
-    width = BLOCK_CELLS // height
+    width = min(_block_cells(count), BLOCK_CELLS) // height
     return [
         (rows, slice(start, min(start + width, count)))
         for rows in spans(count, height)
@@ -113,11 +119,13 @@ class Condensed(Source):
         return block
 
     def ends(self, places: Ints) -> tuple[Ints, Ints]:
-        """Return i and j of the pairs at `places`."""
+        """Return i and j of the pairs at `places`, which ascend."""
         rows = np.arange(self.count)
         starts = rows * (2 * self.count - rows - 1) // 2
-        first = np.searchsorted(starts, places, side="right") - 1
-        return first, places - starts[first] + first + 1
+        counts = np.diff(np.searchsorted(places, starts), append=len(places))
+        second = np.repeat(rows + 1 - starts, counts)
+        second += places
+        return np.repeat(rows, counts), second
 
 
 @dataclass
@@ -141,9 +149,20 @@ def positions(selection: Selection, count: int) -> Ints:
     return np.ascontiguousarray(selection, dtype=np.intp)
 
 
-def products(masses: Floats) -> Floats:
+@dataclass
+class _Products(Source):
+    masses: Floats
+
+    def __post_init__(self) -> None:
+        self.count = len(self.masses)
+
+    def between(self, rows: Selection, columns: Selection) -> Floats:
+        return np.outer(self.masses[rows], self.masses[columns])
+
+
+def products(masses: Floats) -> Reals:
     """Return mᵢ·mⱼ for the pairs i < j."""
-    return np.concatenate([mass * masses[i + 1 :] for i, mass in enumerate(masses)])
+    return _Products(masses).condensed(np.float32).values
 
 
 @inline_kernel

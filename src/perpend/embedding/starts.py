@@ -24,7 +24,7 @@ def principal_start(pairs: AllPairs, dims: int) -> Floats:
     """Return the classical map, or where there are gaps, that of the shortest paths."""
     if not pairs.complete:
         return path_start(Links.measured(pairs.delta, None), dims)
-    small = pairs.count <= 200
+    small = pairs.count <= 100
     return classical_scaling(
         pairs.delta, dims, whole_spectrum=small, tolerance=_ROUGHLY
     ).coordinates
@@ -40,7 +40,8 @@ def path_start(links: Links, dims: int) -> Floats:
     graph = (graph + graph.T).tocsr()
     affordable = min(_MOST_PIVOTS, int(_PIVOT_PAIRS / max(len(links.delta), 1)))
     paths = np.empty((min(n, max(affordable, 4 * dims + 4)), n))
-    pivots, remoteness = [], np.full(n, np.inf)
+    pivots: list[int] = []
+    remoteness = np.full(n, np.inf)
     for row in paths:
         progress.report("Finding shortest paths", len(pivots), len(paths))
         pivots.append(int(remoteness.argmax()))
@@ -50,7 +51,7 @@ def path_start(links: Links, dims: int) -> Floats:
     among = Square(paths[:, pivots]).condensed(np.float64)
     y = classical_scaling(among, dims, whole_spectrum=True).projection.apply(paths.T**2)
     d = links.lengths(y)
-    return y * (d @ links.delta / (d @ d) if d.any() else 1.0)
+    return y * float(d @ links.delta / (d @ d) if d.any() else 1.0)
 
 
 def shaken(y: Floats, distinct: Ints, rng: np.random.Generator) -> Floats:

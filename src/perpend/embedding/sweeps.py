@@ -3,7 +3,8 @@
 All serve one family of stresses, Σ w·(d − δ)², where w is the pair's weight, divided by δ for
 Sammon's. Gaps drop out, and so does δ = 0 from Sammon's. δ is of the order of 1. Coordinates `y`
 are stored by axis, (dims, n), with two axes at least; their type sets the arithmetic. `weight`
-lies beside `delta`, or without `weighted` is one row of ones.
+lies beside `delta`, or without `weighted` is one row of ones. Kernels pass constants to each other
+as NumPy scalars, because Numba would compile the callee anew for each literal.
 """
 
 import numpy as np
@@ -29,12 +30,12 @@ _MOST_SETTLING_STEPS = 100
 def sweep(
     delta: Reals,
     weight: Reals,
-    weighted: bool,
+    weighted: bool | np.bool_,
     sammon: bool,
     y: Reals,
     blur: float,
-    first: int,
-    last: int,
+    first: int | np.intp,
+    last: int | np.intp,
     work: Reals,
 ) -> float:
     """Return Σ w·(d − δ)² over the pairs i < j with first ≤ i < last.
@@ -185,7 +186,7 @@ def settle(
         spot, targets, hold = spots[row], delta[row], zero
         for j in range(len(targets)):
             hold += masses[j] / (targets[j] if sammon else one) if targets[j] > least else zero
-        safe = 1 / hold if hold else 0.0
+        safe = 1 / float(hold) if hold else 0.0
         lowest, stride, steepness = np.inf, 0.0, 0.0
         for _ in range(_MOST_SETTLING_STEPS):
             for axis in range(dims):

@@ -96,8 +96,7 @@ def _misfits(links: Links, y: Floats, method: str) -> Misfits:
     elif method == "sammon":
         inverse = np.divide(1, links.delta, out=np.zeros_like(links.delta), where=links.delta > 0)
         links = replace(links, weight=links.weight * inverse)
-    d = links.lengths(y)
-    target = ranked.disparities(d) if ranked else links.delta
+    d, target = ranked.fit(y) if ranked else (links.lengths(y), links.delta)
     stress = links.weight * (d - target) ** 2
     return Misfits(links.first, links.second, links.delta, d, target, stress)
 
@@ -140,10 +139,7 @@ def _ranks(values: Floats) -> Ints:
 def _partners(given: Source | Links, examined: Ints, among: Ints) -> Iterator[tuple[Ints, Floats]]:
     """Yield for each object examined the others that it was measured against, and their δ."""
     if isinstance(given, Links):
-        near = given.taken(np.isin(given.first, examined) | np.isin(given.second, examined))
-        for i in examined:
-            own = (near.first == i) | (near.second == i)
-            yield near.first[own] + near.second[own] - i, near.delta[own]
+        yield from ((others, delta) for others, delta, _ in given.partners(examined))
         return
     for rows in spans(len(examined), 64):
         for i, delta in zip(examined[rows], given.between(examined[rows], among), strict=True):

@@ -40,7 +40,8 @@ class _Cells:
 
     def without(self, rows: int, columns: int) -> "_Cells":
         """Return what is left after some first rows and columns."""
-        parts = (each[rows:, columns:] for each in (self.values, self.words, self.filled))
+        at = np.s_[rows:, columns:]
+        parts = self.values[at], self.words[at], self.filled[at]
         return _Cells(self.grid, self.records[rows:], self.columns[columns:], *parts)
 
     def first_row(self) -> list[str | None]:
@@ -149,12 +150,14 @@ def _has_labels(cells: _Cells, top: list[str | None]) -> bool:
     rows, width = cells.values.shape
     if 2 * cells.words[:, 0].sum() > rows or (width == rows + 1 and cells.filled[:, 0].all()):
         return True
-    return rows > 2 and len(set(cells.first_column()) & set(top) - {None}) >= rows - 1
+    return bool(rows > 2 and len(set(cells.first_column()) & set(top) - {None}) >= rows - 1)
 
 
 def _check_numbers(cells: _Cells) -> None:
     # A dash or an x on the diagonal is a usual way to leave it out.
-    stray = cells.words & ~(np.eye(*cells.words.shape, dtype=bool) & cells.words.diagonal().all())
+    stray = cells.words.copy()
+    if stray.diagonal().all():
+        stray[np.diag_indices(min(stray.shape))] = False
     if stray.any():
         i, j = np.argwhere(stray)[0]
         record, column = cells.records[i], cells.columns[j]

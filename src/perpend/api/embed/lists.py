@@ -45,9 +45,7 @@ def from_pairs(data: Data) -> Prepared:
     table = as_table(
         read_file(data, text=names_an_end) if isinstance(data, str | PathLike) else data
     )
-    frame = (
-        table.frame.set_axis(pd.RangeIndex(1, len(table.frame) + 1)) if table.file else table.frame
-    )
+    frame = table.frame
     labels, ends, delta, weight = pair_list(frame)
     first, second = ends.min(axis=1), ends.max(axis=1)
     if (wrong := (first == second) & (delta > 0)).any():
@@ -99,7 +97,7 @@ def pair_list(frame: pd.DataFrame) -> PairList:
     codes, labels = pd.factorize(both.take(row_by_row), sort=both.dtype.kind in "fiu")
     ends = codes.reshape(-1, 2)
     if (ends < 0).any():
-        row = frame.index[(ends < 0).any(axis=1).argmax()]
+        row = frame.index[int((ends < 0).any(axis=1).argmax())]
         raise InputError(f"Row {row} of the pairs lacks one of its two labels. Type it in.")
     if labels.dtype.kind == "f" and (labels % 1 == 0).all():
         labels = labels.astype(np.int64)
@@ -113,7 +111,7 @@ def pair_list(frame: pd.DataFrame) -> PairList:
     delta, weight = values["dissimilarity"], values["weight"]
     if (wrong := (np.isnan(weight) & ~np.isnan(delta)) | (delta > LARGEST)).any():
         raise InputError(
-            f"Row {frame.index[wrong.argmax()]} of the pairs has no weight, or a dissimilarity too "
+            f"Row {frame.index[int(wrong.argmax())]} of the pairs has no weight, or a dissimilarity too "
             "large to be squared. Correct it, or give a weight of 0 to leave the pair out."
         )
     return PairList(pd.Index(labels), ends, delta, weight)

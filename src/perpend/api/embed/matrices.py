@@ -70,7 +70,7 @@ def with_weights(prepared: Prepared, data: Data, settings: Settings) -> Prepared
 
     delta = given if isinstance(given, Condensed) else given.condensed(dtype, given.largest() or 1)
     if (missing := np.isnan(weights.values) & ~np.isnan(delta.values)).any():
-        pair = prepared.mapped[np.ravel(delta.ends(missing.argmax(keepdims=True)))]
+        pair = prepared.mapped[np.ravel(delta.ends(np.flatnonzero(missing)[:1]))]
         raise InputError(f"The weight for {listed(pair)} is missing. Give 0 to leave a pair out.")
     np.nan_to_num(weights.values, copy=False)
     delta.values[weights.values == 0] = np.nan
@@ -91,7 +91,7 @@ def _as_matrix(data: Data, what: str) -> _Matrix:
             "Pass its entries as pairs: from, to and dissimilarity."
         )
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.where(np.ma.getmaskarray(data), np.nan, data.data)
     if isinstance(data, np.ndarray | list | tuple | pd.Series):
         values = as_numbers(data, what)
     else:
@@ -211,7 +211,7 @@ def _positive_above(square: np.ndarray) -> bool:
 
 @dataclass
 class _Checked(Source):
-    """A user's matrix, checked as it is read. A cell and its mirror image fill each other's gaps."""
+    """A user's matrix, checked as it is read. Mirror cells fill each other's gaps."""
 
     matrix: _Matrix
     noun: str
@@ -247,7 +247,8 @@ class _Checked(Source):
                 f"{mirror[a, b]:.10g}. Correct one, average the matrix with its transpose, or "
                 "give only one triangle."
             )
-        return np.maximum((np.fmax(block, mirror) + np.fmin(block, mirror)) / 2, 0)
+        mean: Floats = (np.fmax(block, mirror) + np.fmin(block, mirror)) / 2
+        return mean.clip(min=0)
 
 
 def refuse_value(noun: str, pair: pd.Index | list[object], value: float) -> NoReturn:

@@ -10,7 +10,7 @@ from perpend.phrases import agreeing, counted, listed, named
 # Negative eigenvalues below this share of the largest come from rounding the dissimilarities.
 _NEGLIGIBLE = 1e-6
 
-# vegan's warning level: a stress-1 below this means too few constraints more often than a fit.
+# A stress-1 below this means too few constraints more often than a fit.
 _SUSPICIOUSLY_LOW = 1e-3
 
 
@@ -34,14 +34,12 @@ def map_notes(prepared: Prepared, drawn: Map, settings: Settings) -> tuple[str, 
         )
     notes += _classical_notes(drawn, settings.dims)
     if drawn.stress_error is not None:
-        how = (
-            "Its principal components are exact"
-            if drawn.classical and drawn.classical.projection.of_rows
-            else f"{counted(len(drawn.anchors.members), 'landmark')} were mapped and the rest placed among them"
-        )
+        how = f"{len(drawn.anchors.members):,} landmarks were mapped and the rest placed among them"
+        if drawn.classical and drawn.classical.projection.of_rows:
+            how = "The principal components are exact"
         notes.append(
-            f"Not all pairs of the {counted(len(labels), noun)} were used. {how}, and the stress is "
-            "an estimate from a sample of pairs. To use all pairs, set exact."
+            f"Not all pairs of the {counted(len(labels), noun)} were used. {how}, and the stress "
+            "is an estimate from a sample of pairs. To use all pairs, set exact."
         )
     if drawn.gaps:
         pairs = len(labels) * (len(labels) - 1) // 2

@@ -42,7 +42,9 @@ class Placer:
     @classmethod
     def of(cls, prepared: Prepared, drawn: Map) -> "Placer":
         """Return the placer for a finished map."""
-        rows = None if prepared.rows is None else prepared.rows[drawn.anchors.members]
+        rows, members = prepared.rows, drawn.anchors.members
+        if rows is not None and len(members) < len(rows):
+            rows = rows[members]
         projection = drawn.classical.projection if drawn.classical else None
         labels = prepared.labels if rows is None else None
         return cls(drawn.anchors, projection, prepared.measure, rows, labels, prepared.labels.name)

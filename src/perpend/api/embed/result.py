@@ -101,7 +101,8 @@ class Embedding(Result):
         """The share of the variance on each axis of a classical map."""
         if not (classical := self._map.classical):
             return None
-        return np.sum(self._map.coordinates**2, axis=0) / (classical.total or np.nan)
+        variances: Floats = np.sum(self._map.coordinates**2, axis=0)
+        return variances / (classical.total or np.nan)
 
     @cached_property
     def shepard(self) -> pd.DataFrame:

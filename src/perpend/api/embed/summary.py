@@ -107,7 +107,8 @@ def _tables(result: "Embedding", prepared: Prepared, *, quick: bool) -> list[Tab
 
 def _eigenvalues(result: "Embedding") -> pd.DataFrame:
     values, shares = result.eigenvalues, result.variance_shares
-    assert values is not None and shares is not None
+    assert values is not None
+    assert shares is not None
     share = values * (shares[0] / values[0]) if values[0] else np.nan
     index = pd.RangeIndex(1, len(values) + 1, name="axis")
     return pd.DataFrame({"eigenvalue": values, "variance_share": share}, index=index)

@@ -62,7 +62,7 @@ def from_table(
         measure = replace(measure, by_name=Named.of(metric, rows))
 
     gaps = np.isnan(rows) if np.isnan(rows.max()) else np.zeros((0, 1), bool)
-    empty = gaps.all(axis=1)
+    empty = np.asarray(gaps.all(axis=1))
     if empty.sum() > len(rows) - 2:
         raise InputError("A map needs at least 2 rows with values, and the table has fewer.")
     rows = rows[~empty] if empty.any() else rows
@@ -112,7 +112,7 @@ def _check_columns(columns: Columns, metric: str) -> None:
 
 
 def _scaling(values: Floats, scale: Scale, columns: Columns, *, centred: bool) -> Scaling:
-    """Return the scaling. Euclidean distances lose fewer digits if even unscaled rows are centred."""
+    """Return the scaling. Even unscaled rows are `centred`, so that distances keep their digits."""
     if scale != "none" or not centred:
         return fit_scaling(values, scale, columns.categorical)
     standard = fit_scaling(values, "standard", columns.categorical)
@@ -159,7 +159,7 @@ def _warnings(table: Input, values: Floats, columns: Columns, metric: str) -> tu
 def _gap_notes(gaps: np.ndarray, labels: pd.Index) -> list[str]:
     if not len(gaps):
         return []
-    empty, notes = gaps.all(axis=1), []
+    empty, notes = np.asarray(gaps.all(axis=1)), []
     if len(left := labels[empty]):
         notes.append(
             f"{named('Row', left)} {agreeing(left, 'has', 'have')} no value in the columns used, "

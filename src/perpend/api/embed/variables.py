@@ -124,6 +124,6 @@ def _centres(column: Column, codes: np.ndarray, y: Floats) -> dict[Hashable, lis
     between = sizes[present] @ np.sum((centres - middle) ** 2, axis=1)
     r_squared = between / scatter if scatter else np.nan
     return {
-        f"{column.name}: {column.levels[code]}": [*centre, r_squared, "centre"]
+        f"{column.name}: {column.levels[int(code)]}": [*centre, r_squared, "centre"]
         for code, centre in zip(present, centres, strict=True)
     }

@@ -24,6 +24,7 @@ from perpend.embedding.mapping import draw
 from perpend.embedding.records import METHODS, DisconnectedError, GapError, Settings
 from perpend.errors import InputError, check_between, check_choice, check_whole
 from perpend.parallel import serial_blas
+from perpend.phrases import counted
 
 
 @serial_blas()
@@ -171,20 +172,24 @@ def _start(
         return None
     if isinstance(start, str) and start in ("classical", "pca", "random"):
         return "random" if start == "random" else "classical"
+    if isinstance(start, str) and (dims > 1 or prepared.measure is None):
+        check_choice("start", start, ("auto", "classical", "random"))
     if isinstance(start, str) or (isinstance(start, list | tuple) and all(map(np.isscalar, start))):
-        if (
-            prepared.measure is None
-            or prepared.rows is None
-            or (isinstance(start, str) and dims > 1)
-        ):
-            check_choice("start", start, ("auto", "classical", "random"))
-        assert prepared.measure is not None and prepared.rows is not None
-        names = prepared.measure.columns.names
-        y = prepared.rows[:, [names.index(name) for name in find_columns(start, names)]]
-        if y.shape[1] != dims:
-            raise InputError(f"start names {y.shape[1]} columns, but dims is {dims}. Name {dims}.")
-        return np.where(np.isnan(y), np.nanmean(y, axis=0), y)
+        return _start_from_columns(start, prepared, dims)
+    return _start_from_coordinates(start, prepared, dims)
 
+
+def _start_from_columns(wanted: Names, prepared: Prepared, dims: int) -> Floats:
+    if prepared.measure is None or prepared.rows is None:
+        raise InputError("start can name columns only for a table. Give coordinates instead.")
+    names = prepared.measure.columns.names
+    y = prepared.rows[:, [names.index(name) for name in find_columns(wanted, names)]]
+    if y.shape[1] != dims:
+        raise InputError(f"start names {counted(y.shape[1], 'column')}, but dims is {dims}.")
+    return np.where(np.isnan(y), np.nanmean(y, axis=0), y)
+
+
+def _start_from_coordinates(start: Any, prepared: Prepared, dims: int) -> Floats:
     start = start.points if isinstance(start, Embedding) else start
     if isinstance(start, pd.DataFrame):
         start = start[axis_names(dims)] if set(axis_names(dims)) <= set(start.columns) else start
@@ -197,6 +202,6 @@ def _start(
         )
     y = y if prepared.empty is None else y[~prepared.empty]
     if not np.isfinite(y).all():
-        where = prepared.mapped[np.isfinite(y).all(axis=1).argmin()]
+        where = prepared.mapped[int(np.isfinite(y).all(axis=1).argmin())]
         raise InputError(f"start is not finite for {prepared.noun} {where}. Give it a position.")
     return y
