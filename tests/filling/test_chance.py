@@ -50,3 +50,15 @@ def test_the_seed_decides_and_the_thread_count_does_not(rng):
     second = pp.fill(table, seed=2).donors
     assert (second["donor"] != first["donor"]).mean() > 0.5
     np.testing.assert_allclose(second["distance"], first["distance"], atol=1e-9)
+
+
+def test_rows_known_only_by_their_group_draw_evenly_from_a_large_one():
+    y = np.append(np.arange(9000.0), [np.nan] * 9000)
+    filled = pp.fill(pd.DataFrame({"g": "all", "y": y}), by="g").table["y"][9000:]
+    assert chisquare(np.bincount(filled.astype(int) // 300)).pvalue > 0.001
+
+
+def test_a_large_table_of_few_answers_has_many_ties_and_even_donors(rng):
+    table = with_gaps(rng, np.column_stack([rng.integers(2, size=200_000), range(200_000)]), 0.3)
+    donors = pp.fill(table, columns=1).donors
+    assert chisquare(np.bincount(donors["donor"] // 50_000)).pvalue > 1e-4

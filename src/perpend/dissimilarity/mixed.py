@@ -18,7 +18,7 @@ from perpend.arrays import Bools, Floats, Ints
 from perpend.kernels import inline_kernel, vector_kernel
 from perpend.parallel import map_blocks, spans
 
-Reals = NDArray[Any]  # float64 or float32, the same throughout a call.
+Reals = NDArray[Any]  # float64 or float32.
 
 _TILE = 256  # Rows that are measured at once; their running sums stay in the first-level cache.
 _BLOCK_TERMS = 1 << 23  # A few milliseconds of work.
@@ -41,10 +41,9 @@ class Metric:
 @inline_kernel
 def term(difference: float, weight: float, cap: float) -> tuple[float, float]:
     """Return what one column adds to the sum and to the shared weight. A gap adds nothing."""
-    square, zero = difference * difference, type(weight)(0)  # float32 stays float32.
-    present = difference == difference
+    square, present = difference * difference, difference == difference
     added = weight * (square if square < cap else cap)
-    return added if present else zero, weight if present else zero
+    return added if present else 0.0, weight if present else 0.0
 
 
 @inline_kernel
@@ -62,7 +61,7 @@ def shared_squares(
 
 @inline_kernel
 def tile_squares(
-    row: Reals, tile: Reals, weights: Reals, caps: Reals, totals: Reals, shared: Reals
+    row: Floats, tile: Floats, weights: Floats, caps: Floats, totals: Floats, shared: Floats
 ) -> None:
     """Write the sums and shared weights between `row` (p,) and the rows of `tile` (p, m)."""
     for k in range(tile.shape[1]):

@@ -8,14 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from perpend.arrays import Floats, Ints, Singles
-from perpend.filling.lanes import WIDTH, copies, if_at_most, if_below, load, places_at_most, store
+from perpend.filling.lanes import WIDTH, copies, if_at_most, load, places_at_most, store
 from perpend.filling.shortlist import (
+    CAP,
     ROUGHNESS,
+    VALUE,
+    WEIGHT,
     Search,
     Shortlist,
     choose,
     offer_near,
     open_list,
+    plus_term,
     rough_tiles,
 )
 from perpend.kernels import kernel
@@ -32,11 +36,11 @@ class Scan(NamedTuple):
     tiles: Singles
 
 
-def lay_out(donors: Floats, pool: Ints) -> Scan:
+def lay_out(donors: Floats, pool: Ints, weights: Floats) -> Scan:
     """Prepare `donors[pool]` for scanning."""
     # Scattered, because in a sorted table each donor would be nearer than the one before.
     members = pool[np.argsort(np.arange(len(pool)) * _GOLDEN % 1)]
-    return Scan(members, rough_tiles(donors, members))
+    return Scan(members, rough_tiles(donors, members, weights))
 
 
 @kernel
@@ -80,13 +84,10 @@ def _measure(
     for t in range(start, min(start + stretch, len(tiles))):
         total = shared = copies(0)
         for c in range(len(columns)):
-            value, weight, cap = terms[c, 0], terms[c, 1], terms[c, 2]
-            difference = value - load(tiles, t, columns[c])
-            square = difference * difference
-            # Only NaN is not at most itself.
-            added = total + weight * if_below(cap, square, cap, square)
-            total = if_at_most(square, square, added, total)
-            shared = if_at_most(square, square, shared + weight, shared)
+            cells = load(tiles, t, columns[c])
+            added = plus_term(total, terms[c, VALUE] - cells, terms[c, CAP])
+            total = if_at_most(cells, cells, added, total)  # Only a gap is not at most itself.
+            shared = if_at_most(cells, cells, shared + terms[c, WEIGHT], shared)
         if wanted:
             total = if_at_most(enough, shared, total * wanted / shared, np.nan)
         store(squares, slot, t, total)

@@ -37,7 +37,7 @@ def search_pool(search: Search, rows: Ints, pool: Ints) -> None:
             homes = map_blocks(lambda part: home_leaves(search, rows[part], tree), parts)
             keys = np.concatenate(homes).astype(np.uint64) << 36 | keys >> 28
     else:
-        work = partial(search_all, scan=lay_out(search.donors, pool))
+        work = partial(search_all, scan=lay_out(search.donors, pool, search.weights))
     order = rows[np.argsort(keys)]
     starts = np.flatnonzero(_run_bounds(bits, order))
     size = min(_BLOCK_ROWS, 1 + _BLOCK_TERMS // (len(pool) * len(search.weights)))

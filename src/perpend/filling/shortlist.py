@@ -11,7 +11,7 @@ import numpy as np
 
 from perpend.arrays import Bools, Floats, Ints, Singles
 from perpend.dissimilarity.mixed import as_tiles, shared_squares
-from perpend.filling.lanes import WIDTH, aligned, first_place, places_at_most
+from perpend.filling.lanes import WIDTH, aligned, first_place, if_below, places_at_most
 from perpend.kernels import inline_kernel, kernel
 from perpend.parallel import spans
 
@@ -23,6 +23,8 @@ _WEIGHT_ROUNDING = 1e-12
 # Twice the relative rounding of float32, and a number whose square it holds with room to add.
 ROUGHNESS = 2.0**-23
 _LARGEST = 1e15
+
+VALUE, WEIGHT, CAP = range(3)
 
 
 class Search(NamedTuple):
@@ -49,9 +51,9 @@ class Search(NamedTuple):
 class Shortlist(NamedTuple):
     """The state of one row's search.
 
-    `terms` (columns, 3) has the row's value, the weight and the cap for each of the `columns` on
-    which it is matched, and `wanted` is their weight. `best` (gaps, neighbours) holds the least
-    distances so far. `slack` bounds what rounding values to float32 does to a short distance.
+    `terms` (columns, 3) has value · √weight, the weight and cap · weight for each of the `columns`
+    on which the row is matched, and `wanted` is their weight. `best` (gaps, neighbours) holds the
+    least distances so far. `slack` bounds what rounding values to float32 does to a distance.
     """
 
     row: int
@@ -63,10 +65,18 @@ class Shortlist(NamedTuple):
     best: Floats
 
 
-def rough_tiles(donors: Floats, members: Ints) -> Singles:
-    """Return `donors[members]` in float32, as tiles (⌈m / 64⌉, p, 64)."""
-    parts = spans(len(members), WIDTH * WIDTH)
-    return aligned([as_tiles(donors[members[part]].astype("f4"), WIDTH) for part in parts])
+def rough_tiles(donors: Floats, members: Ints, weights: Floats) -> Singles:
+    """Return `donors[members]` · √weights in float32, as tiles (⌈m / 64⌉, p, 64)."""
+    parts = (donors[members[part]] * np.sqrt(weights) for part in spans(len(members), WIDTH**2))
+    return aligned([as_tiles(part.astype(np.float32), WIDTH) for part in parts])
+
+
+@kernel
+def plus_term(squares: Any, difference: Any, cap: np.float32) -> Any:
+    """Return rough `squares` with one more column in them. NaN stays NaN."""
+    if cap == np.inf:
+        return squares + difference * difference
+    return squares + if_below(cap, difference * difference, cap, difference * difference)
 
 
 @kernel
@@ -81,12 +91,13 @@ def open_list(search: Search, row: int) -> Shortlist:
             gaps[open_gaps] = j
             open_gaps += search.fillable[j]
         elif weight:
-            value = min(max(value, -_LARGEST), _LARGEST)  # No distance grows by this.
+            value = min(max(value * np.sqrt(weight), -_LARGEST), _LARGEST)  # Can only shorten.
             columns[matched] = j
-            terms[matched, 0], terms[matched, 1], terms[matched, 2] = value, weight, search.caps[j]
+            terms[matched, VALUE], terms[matched, WEIGHT] = value, weight
+            terms[matched, CAP] = weight * search.caps[j]
             matched += 1
             wanted += weight
-            length += weight * value * value
+            length += value * value
     slack = 2 * ROUGHNESS * np.sqrt(length)
     best = np.full((open_gaps, search.neighbours), np.inf)
     return Shortlist(row, columns[:matched], terms, wanted, slack, gaps[:open_gaps], best)

@@ -23,7 +23,16 @@ from perpend.filling.lanes import (
     places_at_most,
     store,
 )
-from perpend.filling.shortlist import Search, choose, offer_near, open_list, rough_tiles
+from perpend.filling.shortlist import (
+    CAP,
+    VALUE,
+    Search,
+    choose,
+    offer_near,
+    open_list,
+    plus_term,
+    rough_tiles,
+)
 from perpend.kernels import kernel
 from perpend.parallel import spans
 
@@ -34,9 +43,9 @@ _SAMPLE = 128  # Rows from which the widest column of a part is judged.
 class Tree(NamedTuple):
     """Nodes, the root first, and leaves. Empty places hold NaN, which is never near.
 
-    The boxes of node b's children run from `low[b]` to `high[b]` (p, 64). Its child k is node
-    `first_child[b] + k`, where numbers past the last node count leaves. A leaf holds the donors
-    `members[leaf]` as `tiles[leaf]` (p, 64).
+    The children of node b are numbered from `first_child[b]` up to `first_child[b + 1]`, where
+    numbers past the last node count leaves. Their boxes run from `low[b]` to `high[b]` (p, 64).
+    A leaf holds the next 64 of the donors `members`, as `tiles[leaf]` (p, 64).
     """
 
     first_child: Ints
@@ -49,15 +58,16 @@ class Tree(NamedTuple):
 def grow(donors: Floats, pool: Ints, metric: Metric) -> Tree:
     """Build the tree over `donors[pool]`."""
     members = pool[spatial_order(donors, pool, metric)]
-    tiles = rough_tiles(donors, members)
+    tiles = rough_tiles(donors, members, metric.weights)
     levels = [(tiles, tiles)]
     while len(levels) == 1 or len(levels[0][0]) > 1:
         low, high = np.fmin.reduce(levels[0][0], axis=2), np.fmax.reduce(levels[0][1], axis=2)
         levels.insert(0, (as_tiles(low, WIDTH), as_tiles(high, WIDTH)))
     lows, highs = zip(*levels[:-1], strict=True)
-    ends = np.cumsum([len(level) for level in lows])
-    first_child = [end + WIDTH * np.arange(len(each)) for end, each in zip(ends, lows, strict=True)]
-    return Tree(np.concatenate(first_child), aligned(lows), aligned(highs), members, tiles)
+    sizes = [len(low) for low, _ in levels]
+    children = [np.minimum(WIDTH, size - np.arange(0, size, WIDTH)) for size in sizes[1:]]
+    first_child = np.cumsum(np.concatenate([[1], *children]))
+    return Tree(first_child, aligned(lows), aligned(highs), members, tiles)
 
 
 def spatial_order(values: Floats, rows: Ints, metric: Metric) -> Ints:
@@ -97,46 +107,72 @@ def home_leaves(search: Search, rows: Ints, tree: Tree) -> Ints:
     for i in range(len(rows)):
         shortlist = open_list(search, rows[i])
         node = np.intp(0)
-        while node < len(first_child):
+        while node < len(low):
             boxes = _box_squares(shortlist.columns, shortlist.terms, low, high, node)
             near = places_at_most(boxes, least(boxes))
             node = first_child[node] + (first_place(near) if near else 0)
-        homes[i] = node - len(first_child)
+        homes[i] = node - len(low)
     return homes
 
 
 @kernel
 def search_tree(search: Search, order: Ints, starts: Ints, tree: Tree) -> None:
     """Find donors for the runs of identical rows `order[starts[r] : starts[r + 1]]`."""
-    first_child, low, high, members, tiles = tree
-    # The squares to the boxes not yet visited, for each node on the path from the root.
     waiting, path = np.empty((1, _DEEPEST, WIDTH), np.float32), np.empty(_DEEPEST, np.intp)
-    kept = np.empty(len(members), np.intp)
+    kept = np.empty(len(tree.members), np.intp)
     for r in range(len(starts) - 1):
         shortlist = open_list(search, order[starts[r]])
         columns, terms = shortlist.columns, shortlist.terms
-        count, limit, depth, node = 0, np.float32(np.inf), -1, np.intp(0)
+        count, limit, depth = np.intp(0), np.float32(np.inf), np.intp(0)
+        path[0] = 0
+        store(waiting, 0, 0, _box_squares(columns, terms, tree.low, tree.high, depth))
         while True:
-            leaf = node - len(first_child)
-            if leaf < 0:
-                depth += 1
-                path[depth] = node
-                store(waiting, 0, depth, _box_squares(columns, terms, low, high, node))
-            elif leaf < len(tiles):
-                squares = _leaf_squares(columns, terms, tiles, leaf)
-                if places_at_most(squares, limit):
-                    count, limit = offer_near(
-                        search, shortlist, squares, members, leaf, kept, count, limit
-                    )
-            while depth >= 0 and not places_at_most(load(waiting, 0, depth), limit):
-                depth -= 1
+            leaf, squares, depth = _next_leaf(columns, terms, tree, waiting, path, depth, limit)
             if depth < 0:
                 break
-            boxes = load(waiting, 0, depth)
-            child = first_place(places_at_most(boxes, least(boxes)))
-            waiting[0, depth, child] = np.nan
-            node = first_child[path[depth]] + child
+            count, limit = offer_near(
+                search, shortlist, squares, tree.members, leaf, kept, count, limit
+            )
         choose(search, shortlist, kept[:count], order[starts[r] : starts[r + 1]])
+
+
+@kernel
+def _next_leaf(
+    columns: Ints,
+    terms: Singles,
+    tree: Tree,
+    waiting: Singles,
+    path: Ints,
+    depth: int,
+    limit: np.float32,
+) -> tuple[int, Any, int]:
+    """Walk on, nearest box first, to a leaf that has a donor within `limit`.
+
+    `path[: depth + 1]` are the nodes from the root, and `waiting` the squares to their boxes that
+    are not yet visited. Return the leaf, its squares and the depth, which is −1 at the end.
+    """
+    while depth >= 0:
+        boxes = load(waiting, 0, depth)
+        first, end = tree.first_child[path[depth]], tree.first_child[path[depth] + 1]
+        # The mask matters to a row that is matched on no column: even empty places are near it.
+        near = places_at_most(boxes, limit) & ~(-2 << (end - first - 1))
+        child = first_place(places_at_most(boxes, least(boxes))) if near else 0
+        if near and first < len(tree.low):
+            waiting[0, depth, child] = np.nan
+            depth += 1
+            path[depth] = first + child
+            store(waiting, 0, depth, _box_squares(columns, terms, tree.low, tree.high, path[depth]))
+            continue
+        while near:  # Leaves after the nearest come as they are stored, which is quicker.
+            waiting[0, depth, child] = np.nan
+            leaf = first + child - len(tree.low)
+            squares = _leaf_squares(columns, terms, tree.tiles, leaf)
+            if places_at_most(squares, limit):
+                return leaf, squares, depth
+            near &= ~(1 << child)
+            child = first_place(near) if near else 0
+        depth -= 1
+    return 0, copies(0), depth
 
 
 @kernel
@@ -144,11 +180,10 @@ def _box_squares(columns: Ints, terms: Singles, low: Singles, high: Singles, nod
     """Return the squares to a node's boxes; NaN where a box lacks one of the row's columns."""
     squares = copies(0)
     for c in range(len(columns)):
-        value, weight, cap = terms[c, 0], terms[c, 1], terms[c, 2]
+        value = terms[c, VALUE]
         start, end = load(low, node, columns[c]), load(high, node, columns[c])
-        nearest = if_below(start, value, if_below(value, end, value, end), start)
-        square = (value - nearest) * (value - nearest)
-        squares = squares + weight * if_below(cap, square, cap, square)
+        nearest = if_below(start, value, value, start)
+        squares = plus_term(squares, value - if_below(end, nearest, end, nearest), terms[c, CAP])
     return squares
 
 
@@ -157,8 +192,5 @@ def _leaf_squares(columns: Ints, terms: Singles, tiles: Singles, leaf: int) -> A
     """Return the squares to a leaf's donors; NaN where one lacks one of the row's columns."""
     squares = copies(0)
     for c in range(len(columns)):
-        value, weight, cap = terms[c, 0], terms[c, 1], terms[c, 2]
-        difference = value - load(tiles, leaf, columns[c])
-        square = difference * difference
-        squares = squares + weight * if_below(cap, square, cap, square)
+        squares = plus_term(squares, terms[c, VALUE] - load(tiles, leaf, columns[c]), terms[c, CAP])
     return squares

@@ -57,8 +57,8 @@ def assign_roles(
     variables = [name for name in labelled.variables if name not in groups]
     if clash := [n for n in dict.fromkeys(asked_for) if n not in variables and n not in groups]:
         raise InputError(
-            f"{named('Column', clash)} {agreeing(clash, 'is', 'are')} set aside by label or ignore, "
-            "but also named under columns, match or weights. Choose one use."
+            f"{named('Column', clash)} {agreeing(clash, 'is', 'are')} set aside by label or "
+            "ignore, but also named under columns, match or weights. Choose one use."
         )
     if match is not None and (idle := [name for name in weight_of if name not in matched]):
         raise InputError(f"weights has {named('column', idle)}, but match does not. Add it there.")
