@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import splu
 
 import perpend as pp
-from benchmarks.harness import Row, peak_megabytes, timed
+from benchmarks.harness import Row, peak_megabytes, timed, timed_python
 
 GON = 200 / np.pi
 
@@ -189,3 +189,20 @@ def bench_plane():
 
 def bench_large_plane():
     yield from _plane_rows(224)
+
+
+_SCRIPT = """
+import sys, pandas as pd, statsmodels.api as sm
+table = pd.read_csv(sys.argv[1])
+ends = [pd.get_dummies(table[end], dtype=float) for end in ("to", "from")]
+design = ends[0].sub(ends[1], fill_value=0).drop(columns="BM1")
+print(sm.WLS(table["dh"], design, weights=1 / table["length_km"]).fit().summary())
+"""
+
+
+def bench_command():
+    path = Path(__file__).parents[1] / "examples" / "levelling.csv"
+    ours = timed_python("-m", "perpend", "adjust", path, "--fixed", "BM1=0")
+    theirs = timed_python("-c", _SCRIPT, path)
+    work = "perpend adjust: whole command, 22 height differences"
+    yield Row(work, "pandas + statsmodels script", ours, theirs, at_least=1)

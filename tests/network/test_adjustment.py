@@ -53,9 +53,9 @@ def test_later_changes_to_the_input_or_a_table_change_nothing(rng):
         ({"sigma": 2.0}, "sigma cannot be 2.0"),
         ({"level": 95}, "level must be"),
         ({"k": -1}, "k must be"),
-        ({"exclude": [99]}, "no observation '99'"),
+        ({"exclude": [99]}, "exclude names 99"),
         ({"exclude": range(20)}, "No observation is left"),
-        ({"between": [(1, 77)]}, "no point '77'"),
+        ({"between": [(1, 77)]}, "between names 77"),
         ({"between": [1, 2]}, "pairs of points"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -13,8 +14,8 @@ from tests.network.surveys import (
     levelling_table,
     sighted,
     true_points,
+    with_error,
     with_points,
-    with_values,
 )
 
 PLANE = [Kind.DIRECTION, Kind.DISTANCE]
@@ -132,9 +133,23 @@ def test_poor_approximations_still_lead_to_the_solution(rng, spread):
 
 
 def test_an_iteration_that_does_not_settle_says_why(rng, monkeypatch):
-    monkeypatch.setattr("perpend.network.solve.MOST_ITERATIONS", 2)
-    network = sighted(rng, PLANE, truth=true_points(rng))
-    values = network.observations.value.copy()
-    values[40] += 500
+    monkeypatch.setattr("perpend.network.solve.MOST_ITERATIONS", 3)
+    network = with_error(sighted(rng, PLANE, truth=true_points(rng)), [40, 50], [500, 400])
     with pytest.raises(pp.InputError, match=r"still move by .* observations 41 \(at P2"):
-        adjusted(with_values(network, values))
+        adjusted(network)
+
+
+def test_one_value_that_prevents_a_solution_is_named(rng, monkeypatch):
+    monkeypatch.setattr("perpend.network.solve.MOST_ITERATIONS", 6)
+    network = sighted(rng, PLANE, truth=true_points(rng), fixed=3)
+    spoilt = with_error(network, 7, np.pi)
+    with pytest.raises(pp.InputError, match=r"Observation 8 \(direction P1 → P3\).*half a turn"):
+        adjusted(spoilt)
+    result, without = adjusted(spoilt, robust=True), adjusted(spoilt, exclude=8)
+    assert list(result.suspects.index) == [8]
+    assert_allclose(result.points[["x", "y"]], without.points[["x", "y"]], atol=1e-6, rtol=0)
+
+    coordinates = network.points.coordinates.copy()
+    coordinates[1, 1] += 300
+    with pytest.raises(pp.InputError, match=r"The fixed y of P1 is probably (300.0|299.9)"):
+        adjusted(with_points(network, coordinates=coordinates))

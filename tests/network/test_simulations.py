@@ -33,7 +33,7 @@ def random_network(rng, points=100, count=200):
 
 def analysed(network, *, sigma_known=True):
     outcome = adjust_network(network, np.zeros(len(network.observations), bool))
-    return Analysis(outcome, outcome.solution, Criteria(0.95, sigma_known))
+    return Analysis(outcome, outcome.attempt.solution, Criteria(0.95, sigma_known))
 
 
 def test_blunders_are_named_first_and_false_alarms_keep_their_level(rng, record_property):
@@ -49,7 +49,7 @@ def test_blunders_are_named_first_and_false_alarms_keep_their_level(rng, record_
         error = rng.choice([-8, 8]) * network.observations.sigma[row]
         suspects = analysed(with_error(network, row, error)).snooping.suspects
         named += bool(suspects) and suspects[0].hypothesis == row
-    record_property("named, baarda, pope", (named, baarda, pope))
+    record_property("named, baarda, pope", (int(named), baarda, pope))
     assert named >= 0.95 * NETWORKS
     assert baarda / NETWORKS == pytest.approx(0.05, abs=0.015)
     assert pope / NETWORKS == pytest.approx(0.05, abs=0.015)

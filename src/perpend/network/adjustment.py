@@ -8,14 +8,21 @@ import numpy as np
 from perpend.arrays import Bools, Floats
 from perpend.errors import InputError
 from perpend.network.equations import by_kind
-from perpend.network.links import HEIGHT, PLAN, find_links, lone_directions, needing, read_by
+from perpend.network.links import (
+    HEIGHT,
+    PLAN,
+    find_links,
+    lone_directions,
+    needing,
+    points_with,
+    read_by,
+)
 from perpend.network.model import Codes, Kind, Network, Role
-from perpend.network.solve import Solution, StuckError, UndeterminedError, solve
+from perpend.network.rescue import Attempt, solve_persistently
+from perpend.network.solve import Solution, UndeterminedError
 from perpend.phrases import listed
 
 _LINEAR = by_kind(lambda equation: equation.linear)
-# From this σ̂₀/σ₀ on, the iteration may have ended in a wrong minimum, with a point folded over.
-_POOR_FIT = 30.0
 
 
 class Reason(IntEnum):
@@ -32,14 +39,14 @@ class Reason(IntEnum):
 
 @dataclass(frozen=True)
 class Outcome:
-    """The `solution` of what could be used of the `given` network.
+    """The `attempt` at what could be used of the `given` network.
 
     `reasons` has a `Reason` for each given observation. `unplaced` and `undetermined` mark (n, 3)
     coordinates that were given up. `remarks` come from the search for approximate coordinates.
     """
 
     given: Network
-    solution: Solution
+    attempt: Attempt
     reasons: Codes
     unplaced: Bools
     undetermined: Bools
@@ -79,53 +86,19 @@ def adjust_network(given: Network, excluded: Bools) -> Outcome:
         network = _without(given, reasons, unplaced, Reason.UNPLACED_POINT)
     while len(network.observations):
         try:
-            solution, doubts = _best_solution(network, coordinates)
+            attempt = solve_persistently(network, coordinates)
         except UndeterminedError as error:
             undetermined |= error.coordinates
             network = _without(given, reasons, undetermined, Reason.UNDETERMINED_POINT)
         else:
-            return Outcome(given, solution, reasons, unplaced, undetermined, doubts + remarks)
+            return Outcome(
+                given, attempt, reasons, unplaced, undetermined, attempt.remarks + remarks
+            )
     raise InputError(
         f"The observations do not determine "
-        f"{listed(given.points.names[(unplaced | undetermined).any(axis=1)])}, and nothing else is "
+        f"{listed(given.points.names[points_with(unplaced | undetermined)])}, and nothing else is "
         "left to adjust. Add observations, fix more points, or give approximate coordinates."
     )
-
-
-def _best_solution(network: Network, coordinates: Floats) -> tuple[Solution, tuple[str, ...]]:
-    """Solve from `coordinates`, and if that goes badly, from computed ones as well."""
-    try:
-        solution = solve(network, coordinates)
-    except StuckError:
-        if (afresh := _solved_afresh(network)) is None:
-            raise
-    else:
-        squares = solution.sum_of_squares
-        if solution.design.linear or squares <= _POOR_FIT**2 * max(solution.dof, 1):
-            return solution, ()
-        afresh = _solved_afresh(network)
-        if afresh is None or afresh.sum_of_squares > squares / 2:
-            return solution, ()
-    off = np.nansum((afresh.coordinates - coordinates) ** 2, axis=1)
-    return afresh, (
-        "The approximate coordinates led to no good solution, so computed ones were used. Those of "
-        f"{network.points.names[off.argmax()]} were furthest off, by {off.max() ** 0.5:,.1f} m.",
-    )
-
-
-def _solved_afresh(network: Network) -> Solution | None:
-    """Solve without the given approximate coordinates, unless the datum rests on them."""
-    points = network.points
-    forgotten = (points.roles != Role.FIXED) & ~np.isnan(points.coordinates)
-    if not forgotten.any() or find_links(network, PLAN).held.sum() < 2:
-        return None
-    bare = replace(points, coordinates=np.where(forgotten, np.nan, points.coordinates))
-    found = _approximate(replace(network, points=bare))[0]
-    try:
-        solution = solve(network, np.where(np.isnan(found), points.coordinates, found))
-    except InputError:
-        return None
-    return None if solution.defect else solution
 
 
 def _without(given: Network, reasons: Codes, coordinates: Bools, reason: Reason) -> Network:
@@ -147,7 +120,7 @@ def _approximate(network: Network) -> tuple[Floats, tuple[str, ...]]:
     if is_planned(network):
         raise InputError(
             f"A planned network needs the coordinates of every point, and "
-            f"{listed(network.points.names[missing.any(axis=1)])} lack some. Give them in points."
+            f"{listed(network.points.names[points_with(missing)])} lack some. Give them in points."
         )
     for axes in (PLAN, HEIGHT):  # Points that are cut off get that error, not a vaguer note.
         find_links(network, axes)

@@ -93,15 +93,19 @@ def analyse(
     outcome: Outcome, criteria: Criteria, *, robust: bool, components: bool, conditions: bool
 ) -> Analysis:
     """Reweight if asked, and settle the scale: without redundancy it can only be the a priori."""
-    solution = outcome.solution
+    solution = outcome.attempt.solution
     planned = is_planned(solution.network)
     if planned or not solution.dof:
         criteria, robust, components = replace(criteria, sigma_known=True), False, False
     snooping = weights = factors = None
     if robust:
         snooping = Analysis(outcome, solution, criteria).snooping
+        if obstacle := outcome.attempt.obstacle:
+            snooping = replace(snooping, suspects=(obstacle, *snooping.suspects))
         least = 1.0 if criteria.sigma_known or np.isnan(snooping.remaining_ratio) else 1e-3
-        solution, weights = robustly(solution, snooping, np.fmax(snooping.remaining_ratio, least))
+        solution, weights = robustly(
+            outcome.attempt, snooping, np.fmax(snooping.remaining_ratio, least)
+        )
     if components:
         solution, factors = balanced(solution)
     if conditions and not planned:

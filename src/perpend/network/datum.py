@@ -37,6 +37,8 @@ class Parts:
 
     def total(self, values: Floats) -> Floats:
         """Sum `values` over each part."""
+        if self.count == 1:  # The usual case, and ten times faster.
+            return np.array([values.sum()])
         return np.bincount(self.of, values, self.count).astype(np.float64, copy=False)
 
     def largest(self, values: Floats) -> Floats:
@@ -186,6 +188,8 @@ def _similarities(design: Design, state: Floats, matrix: csr_array) -> _Similari
     graph = coo_array((np.ones(len(first)), (first, matrix.indices)), shape=(count, count))
     found, labels = connected_components(graph, directed=False)
     parts = Parts(labels.astype(np.intp), found)
+    if design.linear:  # It can only shift.
+        return _Similarities(design, parts, np.zeros((found, 3)), np.ones(found))
 
     point, axis = _points_and_axes(design)
     weights, places = (axis < 3).astype(np.float64), design.coordinates(state)[point]
@@ -223,7 +227,7 @@ def _free_mixtures(
     lengths = np.sqrt(rows.multiply(rows) @ per_metre**2)
     changes = (rows @ parts.times(motions, basis)) / np.where(lengths > 0, lengths, 1.0)[:, None]
     gram = Parts(parts.of[rows.indices[rows.indptr[:-1]]], parts.count).cross(changes, changes)
-    gram += np.eye(motions.shape[1]) * ~basis.any(axis=1)[:, None, :]  # No motion is no defect.
+    gram += np.eye(motions.shape[1]) * ~basis.any(axis=1, keepdims=True)  # No motion is no defect.
     values, vectors = np.linalg.eigh(gram)
     free = _vanishing(values)
     defects = free.sum(axis=1)

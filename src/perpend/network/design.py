@@ -6,13 +6,17 @@ not fixed.
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from perpend.arrays import Floats, Ints
 from perpend.network.equations import EQUATIONS, ORIENTATION, Equation, Read, by_kind
 from perpend.network.model import Kind, Network, Observations, Role
+
+Entry = TypeVar("Entry", bound=np.generic)
 
 _WIDTHS = by_kind(lambda equation: len(equation.reads))
 
@@ -45,7 +49,7 @@ class Design:
         sets, self.set_of = np.unique(
             observations.direction_set[self.directions], return_inverse=True
         )
-        kinds = np.flatnonzero(np.bincount(observations.kind))
+        kinds = np.flatnonzero(np.bincount(observations.kind)).tolist()
         self._groups = [self._group(observations, kind, len(kinds) == 1) for kind in kinds]
         self.linear = all(group.equation.linear for group in self._groups)
 
@@ -70,7 +74,7 @@ class Design:
         )
         self._structure = columns[self._free], self._starts - np.append(0, np.cumsum(skipped))
 
-    def coordinates(self, state: Floats) -> Floats:
+    def coordinates(self, state: NDArray[Entry]) -> NDArray[Entry]:
         """Return the (n, 3) view of the coordinates in a vector over the slots."""
         return state[: 3 * self.point_count].reshape(-1, 3)
 
@@ -126,7 +130,7 @@ class Design:
         """Return where one read of each of the group's observations lies among all entries."""
         if isinstance(group.rows, slice):
             return slice(position, None, len(group.slots))
-        return self._starts[group.rows] + position
+        return np.asarray(self._starts[group.rows] + position)
 
     def _group(self, observations: Observations, kind: int, alone: bool) -> _Group:
         rows = slice(None) if alone else np.flatnonzero(observations.kind == kind)

@@ -23,6 +23,11 @@ READS_HEIGHT = by_kind(lambda equation: ("start", 2) in equation.reads)
 _MOST_NAMED = 30
 
 
+def points_with(coordinates: Bools) -> Bools:
+    """Mark the points that have any of the marked (n, k) `coordinates`."""
+    return np.asarray(coordinates.any(axis=1))
+
+
 def needing(observations: Observations, coordinates: Bools) -> Bools:
     """Tell which observations read any of the marked (n, 3) `coordinates`."""
     found = np.zeros(len(observations), np.bool_)
@@ -54,7 +59,7 @@ def lone_directions(observations: Observations) -> Bools:
     )
     targets = observations.end[lone]
     lone[lone] = np.bincount(set_of, targets != targets[first][set_of])[set_of] == 0
-    return lone
+    return np.asarray(lone)
 
 
 @dataclass(frozen=True)

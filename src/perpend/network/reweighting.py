@@ -9,6 +9,7 @@ from perpend.errors import InputError
 from perpend.network.equations import by_kind
 from perpend.network.precision import precision_of
 from perpend.network.reliability import Reliability, reliability_of
+from perpend.network.rescue import Attempt
 from perpend.network.snooping import Snooping
 from perpend.network.solve import Solution, solve, solve_again
 from perpend.network.weights import loosened, weighted
@@ -46,7 +47,10 @@ def components_of(solution: Solution, reliability: Reliability) -> Components:
         _FAMILY_OF[solution.network.observations.kind], return_inverse=True
     )
     shares = solution.residual * weighted(solution.weights, solution.residual)
-    redundancy, squares = np.bincount(family, reliability.redundancy), np.bincount(family, shares)
+    redundancy, squares = (
+        np.bincount(family, values).astype(np.float64)
+        for values in (reliability.redundancy, shares)
+    )
     return Components(families, np.bincount(family), redundancy, np.maximum(squares, 0.0))
 
 
@@ -74,13 +78,13 @@ def balanced(solution: Solution) -> tuple[Solution, Floats]:
     )
 
 
-def robustly(solution: Solution, snooping: Snooping, scale: float) -> tuple[Solution, Floats]:
+def robustly(attempt: Attempt, snooping: Snooping, scale: float) -> tuple[Solution, Floats]:
     """Reweight until large residuals have little say. Return the solution and the weights' factors.
 
     A residual of t deviations has its weight multiplied by min(1, (3/t)⁴). That function has many
     minima, so the search starts from the suspects, not from a solution that they have smeared.
     """
-    network = solution.network
+    network, solution = attempt.network, attempt.solution
     limit = ROBUST_LIMIT * scale * network.observations.sigma
     errors = np.zeros(len(limit))
     for suspect in snooping.suspects:

@@ -18,7 +18,7 @@ from perpend.arrays import Floats, Ints
 from perpend.errors import InputError
 from perpend.linear.distributions import chi_square_critical, chi_square_tail
 from perpend.network.equations import by_kind
-from perpend.network.model import Role
+from perpend.network.model import Network, Role
 from perpend.network.precision import precision_of
 from perpend.network.reliability import LEAST_CHECKED, Criteria, Reliability, reliability_of
 from perpend.network.solve import Solution, solve
@@ -48,7 +48,7 @@ class Suspect:
 
     Hypotheses are numbered: the observations first, then the slots of the state. `w` is its test
     when it was found, among `dof` degrees of freedom and a remaining vᵀPv of `squares`. The data
-    fit nearly as well with the blunder in one of the `rivals`, and exactly as well in `twins`.
+    fit nearly as well with the blunder in one of the `rivals`.
     """
 
     hypothesis: int
@@ -58,7 +58,6 @@ class Suspect:
     dof: int
     squares: float
     rivals: Ints
-    twins: Ints
 
     @property
     def tau(self) -> float:
@@ -171,11 +170,11 @@ class _Search:
 
         variance = self.squares / self.dof if self.dof else 1.0
         others = hypotheses != hypothesis
-        twin = others & (likeness > _SAME_TEST)
-        rival = twin | others & (likeness > 0.5) & (own**2 - w**2 < margin * variance)
+        as_likely = (likeness > 0.5) & (own**2 - w**2 < margin * variance)
+        rival = others & (as_likely | (likeness > _SAME_TEST))
         return Suspect(
             hypothesis, -own / length, 1 / length, own, self.dof + 1, squares,
-            hypotheses[rival], hypotheses[twin],
+            hypotheses[rival],
         )  # fmt: skip
 
     def jointly(self, suspects: list[Suspect]) -> list[Suspect]:
@@ -221,7 +220,7 @@ def snoop(solution: Solution, reliability: Reliability, criteria: Criteria) -> S
         progress.report("Looking for blunders", len(gross) + len(found))
         likeliest = search.likeliest(hypotheses, w)
         bent = largest > _GROSS and not solution.design.linear and not found
-        if bent and (again := _without_gross(search, likeliest, hypotheses, w, margin)):
+        if bent and (again := _without_gross(search, likeliest, hypotheses, w)):
             search = again[0]
             gross.append(again[1])
         else:
@@ -253,7 +252,7 @@ def _concluded(
 
 
 def _without_gross(
-    search: _Search, likeliest: int, hypotheses: Ints, w: Floats, margin: float
+    search: _Search, likeliest: int, hypotheses: Ints, w: Floats
 ) -> tuple[_Search, Suspect] | None:
     """Adjust again without a gross blunder, and return the new search with that suspect.
 
@@ -264,31 +263,36 @@ def _without_gross(
     misfits = np.abs(solution.design.evaluate(solution.start)[0])
     misfits *= search.variance > search.least
     worst_at_start = int((misfits / solution.network.observations.sigma).argmax())
-    trials = {}
+    start, trials = solution.design.coordinates(solution.start), {}
     for hypothesis in dict.fromkeys((likeliest, worst_at_start)):
-        try:
-            trials[hypothesis] = _released(solution, hypothesis)
-        except InputError:
-            continue
+        if trial := released(solution.network, start, hypothesis):
+            trials[hypothesis] = trial
     if not trials:
         return None
     best = min(trials, key=lambda each: round(trials[each].sum_of_squares, 3))
-    suspect, trial = search.take(best, hypotheses, w, margin), trials[best]
-    slot = best - search.count
-    size = -trial.residual[best] if slot < 0 else solution.state[slot] - trial.state[slot]
-    gain = np.sqrt(max(suspect.squares - trial.sum_of_squares, 0.0))
-    suspect = replace(suspect, size=float(size), w=-float(np.copysign(gain, size)))
+    # The margin means nothing in a bent network, so only equal tests are rivals.
+    suspect, trial = search.take(best, hypotheses, w, margin=-np.inf), trials[best]
+    size, gain = blunder_in(trial, best), max(suspect.squares - trial.sum_of_squares, 0.0) ** 0.5
     following = _Search(trial, reliability_of(precision_of(trial)), search.dof)
-    return following, replace(suspect, rivals=suspect.twins)
+    return following, replace(suspect, size=size, w=-float(np.copysign(gain, size)))
 
 
-def _released(solution: Solution, hypothesis: int) -> Solution:
-    """Adjust from the start with one observation weightless, or one fixed coordinate free."""
-    network, count = solution.network, len(solution.residual)
+def released(network: Network, coordinates: Floats, hypothesis: int) -> Solution | None:
+    """Adjust with one observation weightless, or one fixed coordinate free, if that can be done."""
+    count = len(network.observations)
     if hypothesis < count:
         network = loosened(network, np.where(np.arange(count) == hypothesis, _LEFT_OUT, 1.0))
     else:
         roles = network.points.roles.copy()
         roles.flat[hypothesis - count] = Role.FREE
         network = replace(network, points=replace(network.points, roles=roles))
-    return solve(network, solution.design.coordinates(solution.start))
+    try:
+        return solve(network, coordinates)
+    except InputError:
+        return None
+
+
+def blunder_in(trial: Solution, hypothesis: int) -> float:
+    """Return the given value less the one that the rest say, once it has been `released`."""
+    slot = hypothesis - len(trial.residual)
+    return float(-trial.residual[hypothesis] if slot < 0 else (trial.start - trial.state)[slot])

@@ -208,7 +208,8 @@ def _undetermined(first: Solution, pins: Bools) -> Bools:
     in_metres = design.unknowns < 3 * design.point_count
     if datum is not None:
         readers = np.bincount(first.matrix.indices, minlength=len(motion))
-        trust = in_metres * np.where(readers >= np.median(readers[in_metres]), 1.0, 1e-4)
+        trust = np.where(readers >= np.median(readers[in_metres]), 1.0, 1e-4)
+        trust[~in_metres] = 0.0
         motion = _beyond_datum(datum.parts, datum.motions(first.state), motion, trust)
     size = np.abs(motion) * in_metres
     moving = np.zeros(len(first.state))

@@ -1,6 +1,7 @@
 """The weight matrix P = C⁻¹: a diagonal, or dense blocks where observations are correlated."""
 
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -11,7 +12,7 @@ from perpend.errors import InputError
 from perpend.network.model import Network
 from perpend.phrases import named
 
-Weights = Floats | csr_array
+Weights: TypeAlias = Floats | csr_array
 
 # The statistics of a block cost the cube of its size: at this size, most of a minute.
 LARGEST_BLOCK = 1_500

@@ -8,8 +8,10 @@ import pandas as pd
 from perpend.api.adjust.suspects import subject_of, suspect_sentence
 from perpend.api.adjust.tables import REASONS
 from perpend.arrays import Bools, Floats, Ints
+from perpend.linear.distributions import normal_tail
 from perpend.network.analysis import Analysis
-from perpend.network.links import HEIGHT, PLAN, find_links, read_by
+from perpend.network.closures import DEVIATIONS_ALLOWED
+from perpend.network.links import HEIGHT, PLAN, find_links, points_with, read_by
 from perpend.network.model import Role
 from perpend.network.reweighting import FAMILIES, components_of
 from perpend.network.snooping import MOST_SUSPECTS
@@ -21,34 +23,50 @@ _MOST_LOOPS_NAMED = 3
 _SAME_SPOT = 0.01
 
 
-def verdict(analysis: Analysis, failed_loops: int, test_passed: bool | None) -> str:
+def verdict(
+    analysis: Analysis, loops: pd.DataFrame, lines: pd.DataFrame, test_passed: bool | None
+) -> str:
     """Return the one sentence to read first."""
     solution, suspects = analysis.solution, analysis.snooping.suspects
-    if analysis.planned:
-        return "Nothing is measured yet, so these deviations are predictions."
-    if not solution.dof:
-        return "No observation is redundant, so nothing has been checked."
     if suspects:
         first = subject_of(solution.network, suspects[0].hypothesis).phrase
         if len(suspects) == 1:
             return f"There is probably a blunder: check {first}."
         return f"There are probably {len(suspects)} blunders: check {first} first."
-    if failed_loops:
-        fail = "fails its" if failed_loops == 1 else "fail their"
-        return (
-            f"No single blunder stands out, but {counted(failed_loops, 'loop')} {fail} tolerance."
-        )
+    concerns = list(_concerns(analysis, loops, lines, test_passed))
+    if analysis.planned:
+        opening, joint = "Nothing is measured yet, so these deviations are predictions", ";"
+    elif not solution.dof:
+        opening, joint = "No observation is redundant, so the network checks nothing", ";"
+    else:
+        opening, joint = "No blunder stands out" if concerns else "No blunder was found", ", but"
+    return f"{opening}{joint} {listed(concerns)}." if concerns else f"{opening}."
+
+
+def _concerns(
+    analysis: Analysis, loops: pd.DataFrame, lines: pd.DataFrame, test_passed: bool | None
+) -> Iterator[str]:
+    outcome = analysis.outcome
+    if lost := int((outcome.undetermined | outcome.unplaced).any(axis=1).sum()):
+        yield f"{counted(lost, 'point')} could not be determined"
+    if failed := _failures(lines):
+        yield counted(failed, "line misses its typed height", "lines miss their typed heights")
+    if failed := _failures(loops):
+        yield f"{counted(failed, 'loop fails', 'loops fail')} the tolerance"
     if test_passed is False:
         size = "larger" if analysis.ratio > 1 else "smaller"
-        return f"No blunder was found, but the residuals are {size} than the deviations predict."
-    return "No blunder was found."
+        yield f"the residuals are {size} than the a priori deviations predict"
+
+
+def _failures(table: pd.DataFrame) -> int:
+    return int((~table["passed"].astype("boolean")).sum()) if len(table) else 0
 
 
 def blunder_notes(analysis: Analysis) -> Iterator[str]:
     """Name the suspects, and say what became of them."""
     snooping = analysis.snooping
     for suspect in snooping.suspects[:_MOST_SUSPECT_NOTES]:
-        yield suspect_sentence(analysis, suspect)
+        yield suspect_sentence(analysis.solution.network, suspect, snooping.remaining_ratio)
     if not snooping.complete:
         yield f"The search for blunders stopped at {MOST_SUSPECTS} suspects, and there are more."
     if analysis.robust_weights is not None:
@@ -74,7 +92,7 @@ def lost_point_notes(analysis: Analysis) -> Iterator[str]:
          "Add observations, or give approximate coordinates"),
     ):  # fmt: skip
         for what, axes in (("position", PLAN), ("height", HEIGHT)):
-            if len(names := points.names[marked[:, axes].any(axis=1)]):
+            if len(names := points.names[points_with(marked[:, axes])]):
                 subject = f"the {agreeing(names, what, what + 's')} of {listed(names)}"
                 yield f"{cause.format(subject)}. {remedy}."
     yield from outcome.remarks
@@ -86,9 +104,9 @@ def lost_point_notes(analysis: Analysis) -> Iterator[str]:
         yield f"No usable observation reaches {named('point', names)}."
 
 
-def loop_notes(loops: pd.DataFrame, failed: int) -> Iterator[str]:
-    """Name the first loops that fail, which come first in their table."""
-    if failed:
+def loop_notes(loops: pd.DataFrame, k: float | None) -> Iterator[str]:
+    """Name the first loops that fail, which come first in their table. `k` is the user's own."""
+    if failed := _failures(loops):
         shown = loops.head(min(failed, _MOST_LOOPS_NAMED))
         parts = [
             f"{number} ({misclosure:+.1f} mm, where {tolerance:.1f} is allowed)"
@@ -97,20 +115,32 @@ def loop_notes(loops: pd.DataFrame, failed: int) -> Iterator[str]:
             )
         ]
         more = [f"{failed - len(parts):,} more"] if failed > len(parts) else []
-        yield f"{named('Loop', parts + more)} {agreeing(parts, 'fails', 'fail')}."
+        note = f"{named('Loop', parts + more)} {agreeing(parts, 'fails', 'fail')}."
+        by_chance = round(2 * normal_tail(DEVIATIONS_ALLOWED) * len(loops))
+        if k is None and by_chance:
+            note += f" Among {len(loops):,} sound loops, about {by_chance:,} would by chance."
+        yield note
+    if k is not None and (unmeasured := int(loops["length_km"].isna().sum())):
+        yield f"k does not apply to {counted(unmeasured, 'loop')} of unknown length."
 
 
 def scale_notes(analysis: Analysis, test_passed: bool | None) -> Iterator[str]:
     """Say if the residuals contradict the deviations, or the deviations were rescaled."""
     if test_passed is False and analysis.ratio > 1 and not analysis.snooping.suspects:
         consequence = (
-            "The deviations below are too optimistic: set sigma to aposteriori to scale them."
+            "Those of the results are too optimistic: set sigma to aposteriori to scale them."
             if analysis.criteria.sigma_known
-            else "The deviations below are scaled to match."
+            else "Those of the results are scaled to match."
         )
         yield (
             f"The χ² test fails: the residuals are {analysis.ratio:.2f} times what the a priori "
             f"deviations predict. {consequence}"
+        )
+    if test_passed is False and analysis.ratio < 1 and not analysis.criteria.sigma_known:
+        yield (
+            f"The deviations are scaled down to {analysis.ratio:.2g} of the a priori ones, on "
+            f"{counted(analysis.solution.dof, 'degree')} of freedom. Set sigma to apriori to keep "
+            "those."
         )
     if analysis.factors is not None:
         families = components_of(analysis.solution, analysis.reliability).families
@@ -139,9 +169,11 @@ def datum_notes(analysis: Analysis) -> Iterator[str]:
         len(np.unique(links.part[links.floating]))
         for links in (find_links(solution.network, axes) for axes in (PLAN, HEIGHT))
     )
-    subject = (
-        f"The network has {parts:,} unconnected free parts" if parts > 1 else "The network is free"
-    )
+    subject = "The network is free"
+    if parts > 1:
+        subject = f"The network has {parts:,} unconnected free parts"
+    elif len(solution.design.fixed):
+        subject = "The fixed points leave the network partly free"
     yield (
         f"{subject} (datum defect {solution.defect:,}): its datum is the minimum norm over "
         f"{'all adjusted points' if every else named('point', points.names[chosen])}"

@@ -109,7 +109,7 @@ class Adjustment(Result):
     @serial_blas()
     def difference(self, start: Hashable, end: Hashable) -> pd.Series:
         """Return `end` minus `start` with its precision: dh and sdh_mm; dx, dy and the ellipse."""
-        pair = positions((start, end), self._survey.network.points.names, "point")
+        pair = positions("The difference", (start, end), self._survey.network.points.names)
         return tables.differences_table(self._analysis, pair[:1], pair[1:]).iloc[0].rename(None)
 
     def height_difference(self, start: Hashable, end: Hashable) -> HeightDifference:
@@ -226,7 +226,7 @@ class Adjustment(Result):
     @serial_blas()
     def verdict(self) -> str:
         """The one sentence to read first."""
-        return notes.verdict(self._analysis, self._failed_loops, self.test_passed)
+        return notes.verdict(self._analysis, self.loops, self.lines, self.test_passed)
 
     @cached_property
     @serial_blas()
@@ -237,7 +237,7 @@ class Adjustment(Result):
             *notes.blunder_notes(analysis),
             *notes.lost_point_notes(analysis),
             *notes.scale_notes(analysis, self.test_passed),
-            *notes.loop_notes(self.loops, self._failed_loops),
+            *notes.loop_notes(self.loops, self._k),
             *self._survey.notes,
             *notes.left_out_notes(analysis),
             *notes.datum_notes(analysis),
@@ -255,12 +255,8 @@ class Adjustment(Result):
 
     @cached_property
     def _closures(self) -> Closures:
-        network = self._analysis.outcome.solution.network
+        network = self._analysis.outcome.attempt.network
         return closures_of(network, self._k, weights_mean_something=self._weights_mean_something)
-
-    @property
-    def _failed_loops(self) -> int:
-        return int((~self.loops["passed"]).sum())
 
     def _field_table(self, key: str) -> pd.DataFrame:
         found = [table for table in self._survey.tables if table.key == key]

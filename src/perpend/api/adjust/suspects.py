@@ -62,9 +62,10 @@ def subject_of(network: Network, hypothesis: int) -> Subject:
     return Subject(observations.ids[row], kind, start, end, observations.unit[row], value, phrase)
 
 
-def hint_for(subject: Subject, size: float, deviation: float) -> str:
-    """Name the common slip that a blunder of this size looks like, if there is one."""
-    reach, unit = HINT_DEVIATIONS * deviation, UNIT_SIZES[subject.unit]
+def _hint(subject: Subject, suspect: Suspect, ratio: float) -> str:
+    """Name the common slip that a blunder looks like, if any. `ratio` is σ̂₀/σ₀ without it."""
+    size, unit = suspect.size, UNIT_SIZES[subject.unit]
+    reach = HINT_DEVIATIONS * suspect.deviation * np.fmax(ratio, 1.0)
     if abs(size - 2 * subject.signed_value) < min(reach, abs(size) / 4):
         return "a reversed sign"
     if subject.unit != Unit.METRE and abs(abs(size) - np.pi) < reach:
@@ -83,11 +84,6 @@ def _scale(analysis: Analysis) -> float:
     return 1.0 if analysis.criteria.sigma_known or np.isnan(ratio) else ratio
 
 
-def _hint(analysis: Analysis, subject: Subject, suspect: Suspect) -> str:
-    scale = np.fmax(analysis.snooping.remaining_ratio, 1.0)
-    return hint_for(subject, suspect.size, suspect.deviation * scale)
-
-
 def suspects_table(analysis: Analysis) -> pd.DataFrame:
     """Return the likely blunders, the likeliest first. `blunder` is given minus true."""
     network, ids, rows = analysis.solution.network, [], []
@@ -103,16 +99,15 @@ def suspects_table(analysis: Analysis) -> pd.DataFrame:
             suspect.deviation * _scale(analysis) / small,
             SMALL_UNIT_NAMES[subject.unit],
             suspect.w if analysis.criteria.sigma_known else suspect.tau,
-            _hint(analysis, subject, suspect),
+            _hint(subject, suspect, analysis.snooping.remaining_ratio),
             ", ".join(str(subject_of(network, rival).id) for rival in suspect.rivals),
         ))  # fmt: skip
     table = pd.DataFrame(rows, index=pd.Index(ids, name="id"), columns=COLUMNS)
     return table.astype(dict.fromkeys(("blunder", "sigma", "test"), float))
 
 
-def suspect_sentence(analysis: Analysis, suspect: Suspect) -> str:
+def suspect_sentence(network: Network, suspect: Suspect, ratio: float) -> str:
     """Say what is probably wrong, and what else could be instead."""
-    network = analysis.solution.network
     subject = subject_of(network, suspect.hypothesis)
     size, unit = abs(suspect.size), subject.unit
     if size < 900 * SMALL_UNIT_SIZES[unit]:
@@ -122,7 +117,7 @@ def suspect_sentence(analysis: Analysis, suspect: Suspect) -> str:
     sentence = (
         f"{subject.phrase} is probably {amount} too {'large' if suspect.size > 0 else 'small'}"
     )
-    if hint := _hint(analysis, subject, suspect):
+    if hint := _hint(subject, suspect, ratio):
         sentence += f", which looks like {hint}"
     if len(suspect.rivals):
         rivals = listed([subject_of(network, rival).phrase for rival in suspect.rivals], 4)

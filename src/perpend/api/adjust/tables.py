@@ -31,10 +31,10 @@ KIND_NAMES = tuple(kind.name.lower() for kind in Kind)
 REASONS = {
     Reason.EXCLUDED: "named under exclude",
     Reason.UNMEASURED: "no measured value",
-    Reason.UNUSED_POINT: "needs a coordinate that is neither fixed nor adjusted",
-    Reason.LONE_DIRECTION: "its direction set has only one target",
-    Reason.UNPLACED_POINT: "needs a point that could not be located",
-    Reason.UNDETERMINED_POINT: "needs an undetermined point",
+    Reason.UNUSED_POINT: "a coordinate is neither fixed nor adjusted",
+    Reason.LONE_DIRECTION: "only one target in the direction set",
+    Reason.UNPLACED_POINT: "a point could not be located",
+    Reason.UNDETERMINED_POINT: "a point is undetermined",
 }
 
 
@@ -70,11 +70,11 @@ def named_points(names: pd.Index, points: Ints) -> object:
     if points.min(initial=0) > NO_POINT:
         return names.array.take(points)
     if pd.api.types.is_integer_dtype(names):
-        return pd.array(names, dtype="Int64").take(points, allow_fill=True)
+        names = names.astype("Int64")
     return names.array.take(points, allow_fill=True)
 
 
-def _words(codes: Codes, words: Sequence[str]) -> pd.Categorical:
+def _words(codes: Codes, words: Sequence[str]) -> object:
     return pd.Categorical.from_codes(codes, pd.Index(words), validate=False)
 
 

@@ -10,6 +10,7 @@ from perpend.api.adjust.field_options import ByPoint, FieldOptions
 from perpend.api.adjust.names import positions
 from perpend.api.adjust.result import Adjustment
 from perpend.api.adjust.sources import Survey, read_survey
+from perpend.api.adjust.suspects import suspect_sentence
 from perpend.api.adjust.tables import KIND_NAMES
 from perpend.api.inputs import Data, Names
 from perpend.arrays import Bools, Ints
@@ -19,6 +20,7 @@ from perpend.network.adjustment import adjust_network, levelled
 from perpend.network.analysis import analyse
 from perpend.network.model import Network
 from perpend.network.reliability import Criteria
+from perpend.network.rescue import Attempt
 from perpend.parallel import serial_blas
 from perpend.phrases import listed
 
@@ -183,14 +185,30 @@ def adjust_survey(survey: Survey, method: Method) -> Adjustment:
         level=method.level or network.level or _LEVEL,
         sigma_known=known if method.sigma == "auto" else method.sigma == "apriori",
     )
+    outcome = adjust_network(network, excluded)
+    _refuse_obstacle(outcome.attempt, robust=method.robust)
     analysis = analyse(
-        adjust_network(network, excluded),
+        outcome,
         criteria,
         robust=method.robust,
         components=method.variance_components,
         conditions=conditions,
     )
     return Adjustment(method.solver, analysis, survey, method.k, between)
+
+
+def _refuse_obstacle(attempt: Attempt, *, robust: bool) -> None:
+    """Name the value that prevents a solution. Only the user, or `robust`, may set it aside."""
+    if attempt.obstacle is None:
+        return
+    observed = attempt.obstacle.hypothesis < len(attempt.network.observations)
+    if not (robust and observed):
+        ratio = (attempt.solution.sum_of_squares / max(attempt.solution.dof, 1)) ** 0.5
+        remedy = "name it under exclude, or turn robust on" if observed else "do not fix that point"
+        raise InputError(
+            "The adjustment does not converge, because of one gross error. "
+            f"{suspect_sentence(attempt.network, attempt.obstacle, ratio)} Correct it, or {remedy}."
+        )
 
 
 def _excluded(network: Network, exclude: Names) -> Bools:
@@ -200,7 +218,7 @@ def _excluded(network: Network, exclude: Names) -> Bools:
             exclude if isinstance(exclude, Iterable) and not isinstance(exclude, str) else [exclude]
         )
         ids = ids.index if isinstance(ids, pd.DataFrame) else ids
-        excluded[positions(ids, network.observations.ids, "observation")] = True
+        excluded[positions("exclude", ids, network.observations.ids)] = True
     return excluded
 
 
@@ -213,4 +231,4 @@ def _pairs(network: Network, between: Pairs) -> Ints:
             'between takes pairs of points: A,B on the command line, or [("A", "B")] in Python.'
         )
     names = [name for pair in pairs for name in pair]
-    return positions(names, network.points.names, "point").reshape(-1, 2)
+    return positions("between", names, network.points.names).reshape(-1, 2)
