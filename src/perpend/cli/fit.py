@@ -37,8 +37,8 @@ def fit(
     fill: Annotated[bool, Parameter(negative=())] = False,
     draws: int = 20,
     seed: int = 0,
-    reading: Reading = Reading(),
-    output: Output = Output(),
+    reading: Reading = Reading(),  # noqa: B008
+    output: Output = Output(),  # noqa: B008
 ) -> None:
     """Fit a regression, with its diagnostics.
 
@@ -91,13 +91,18 @@ def fit(
 
         table = reading.table(file)
         if fill:
-            filling = perpend.fill(table, draws=draws, seed=seed, label=label, ignore=ignore)
+            from perpend.api.pooled import fill_for_formula
+
+            filling = fill_for_formula(
+                formula, table, draws=draws, seed=seed, label=label, ignore=ignore
+            )
             return perpend.fit(formula, filling, **options)
+        other: dict[str, Any] = options | {"baseline": None}
         return perpend.fit(formula, table, **options).asking(
             predict=None if predict is None else reading.table(predict),
             invert=invert or None,
             test=test,
-            compare=None if compare is None else perpend.fit(compare, table, **options),
+            compare=None if compare is None else perpend.fit(compare, table, **other),
         )
 
     output.deliver(job, inputs=[file, predict])

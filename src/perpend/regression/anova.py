@@ -47,11 +47,12 @@ def adjusted(model: Model, terms: Sequence[Term]) -> Floats:
     test does not depend on the baseline of a category or on the origin of a number.
     """
     table = np.empty((len(terms), 4))
-    root = None if len(model.factor.aliased) else model.factor.root
+    factor, root = model.factor, model.factor.root
+    related = {i for j in factor.aliased for i in (j, *np.flatnonzero(factor.relation(j)))}
     for line, term in zip(table, terms, strict=True):
         wider = [j for other in terms if other.variables > term.variables for j in other.columns]
-        if root is None:
-            directions = _added_by(model.factor, term, wider)
+        if not related.isdisjoint([*wider, *term.columns]):
+            directions = _added_by(factor, term, wider)
         else:
             directions = np.linalg.qr(root[:, [*wider, *term.columns]])[0][:, len(wider) :]
         effects = model.effects @ directions

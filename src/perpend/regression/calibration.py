@@ -51,9 +51,11 @@ def _monotone_stretch(band: Band, low: float, high: float, name: str) -> tuple[F
     sign = float(np.sign(fitted[last] - fitted[first]))
     with np.errstate(invalid="ignore"):
         turns = np.flatnonzero(~(sign * np.diff(fitted) > 0))
-    if len(inner := turns[(turns >= first) & (turns < last)]):
+    if ((turns >= first) & (turns < last)).any():
+        slopes = np.sign(np.diff(fitted[first : last + 1]))
+        turn = grid[first + (slopes != slopes[0]).argmax()]
         raise InputError(
-            f"The fitted curve is flat or turns near {name} = {grid[inner[0]]:.4g}, so a reading "
+            f"The fitted curve is flat or turns near {name} = {turn:.4g}, so a reading "
             f"could match more than one {name}. Fit a range in which it only rises or only falls."
         )
     start = turns[turns < first].max(initial=-1) + 1

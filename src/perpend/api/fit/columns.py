@@ -96,7 +96,7 @@ def refuse_false_category(name: str, column: Category, labels: pd.Index) -> None
 
 def _category(cells: pd.Series, sort: bool) -> Category:
     if isinstance(cells.dtype, pd.ArrowDtype):
-        cells = pd.Series(cells.array.__arrow_array__().to_pandas(), name=cells.name)  # type: ignore[attr-defined]
+        cells = pd.Series(cells.array.__arrow_array__().to_pandas(), name=cells.name)
     if isinstance(cells.dtype, pd.CategoricalDtype) and (cells.dtype.ordered or not sort):
         codes, values = cells.cat.codes.to_numpy(), list(cells.dtype.categories)
         order: list[Any] = values

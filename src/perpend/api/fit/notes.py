@@ -52,6 +52,8 @@ def _degenerate(fit: "Fit") -> Iterator[str]:
             f"The fit is exact in {where}, so the errors are 0, and tests and influence are "
             f"undefined. Check that {fit.response} was not computed from the predictors."
         )
+    elif fit.dof == 1 and fit.method == "ols":
+        yield "One row is all that is left to estimate errors from, so none can be deleted to test."
     if fit.digits < _FEW_DIGITS:
         yield (
             f"Rounding may leave only {counted(int(fit.digits), 'correct digit')} in some "
@@ -202,8 +204,10 @@ def _on_method(fit: "Fit") -> Iterator[str]:
         yield f"{biased}Deletion measures, likelihood and ANOVA exist for least squares only."
     if source.clusters is not None and (groups := source.clusters.max() + 1) < _FEW_CLUSTERS:
         yield f"With only {groups} clusters, the errors are rough and tend to be too small."
+    if fit.errors != "classical" and fit.rank > 1 and fit.sigma > 0 and math.isnan(fit.f):
+        yield f"The {fit.errors} errors rest on too few rows or clusters to give the overall F."
     if not source.intercept:
         yield (
-            "There is no intercept, so R² and F compare the fit with 0, not with the mean. "
-            "They cannot be compared with those of a model that has one."
+            "There is no intercept, so R² and F compare the fit with 0, not with the mean, and "
+            "cannot be compared with those of a model that has one. VIF is undefined."
         )

@@ -279,6 +279,6 @@ def _check_same_rows(a: "Fit", b: "Fit") -> None:
             f"The fits do not use the same rows: {cause}. Fit both to the rows that are complete "
             "for both."
         )
-    weights = [np.ones(a.n) if each.weights is None else each.weights for each in (a, b)]
-    if not (np.array_equal(*weights) and np.array_equal(a.geometry.response, b.geometry.response)):
+    w, v = (np.ones(a.n) if each.weights is None else each.weights for each in (a, b))
+    if not (np.array_equal(w, v) and np.array_equal(a.geometry.response, b.geometry.response)):
         raise InputError("The fits have different responses or weights, so cannot be compared.")

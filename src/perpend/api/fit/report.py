@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -92,13 +93,16 @@ def _tables(fit: "Fit") -> list[Table]:
 
     # One column's t test is its F test already.
     several = any(len(term.columns) > 1 for term in fit._source.terms) and fit.method != "ridge"
+    terms = table("terms", f"Coefficients, with {100 * fit.level:g}% intervals", _BRIEF_ROWS)
+    if fit.method == "ridge":
+        terms = replace(terms, title="Coefficients", brief_columns=("estimate", "se"))
     deletion = [table("dfbetas", "Each row's effect on each coefficient, in standard errors")]
     return [
         *(Table(a.key, a.title, a.table.copy, _BRIEF_ROWS, specs=_P) for a in fit._answers),
-        table("terms", f"Coefficients, with {100 * fit.level:g}% intervals", _BRIEF_ROWS),
+        terms,
         table("term_tests", "Each term, adjusted for the others", _BRIEF_ROWS * several),
         table("anova", "Analysis of variance, each term after those before it"),
-        table("vif", "Variance inflation"),
+        table("vif", "Variance inflation (needs an intercept and two or more independent terms)"),
         table("flagged", "Rows that stand out"),
         table("rows", "Rows"),
         *(deletion if fit.method == "ols" else []),

@@ -56,7 +56,7 @@ class Designed:
 
 @dataclass(frozen=True)
 class TableSource(Source):
-    """`cells` holds the predictors as they were given, in all rows."""
+    """`cells` holds the model's columns as they were given, in all rows."""
 
     designed: Designed
     text: str
@@ -85,11 +85,11 @@ class TableSource(Source):
         return self.read_as
 
     def predictors(self) -> Columns:
-        return {name: self.designed.columns[name] for name in self.cells}
+        return {name: self.designed.columns[name] for name in self.read_as}
 
     def predictor_table(self) -> pd.DataFrame:
         rows = slice(None) if self.used is None else self.used
-        arrays = {name: cells.array[rows] for name, cells in self.cells.items()}
+        arrays = {name: self.cells[name].array[rows] for name in self.read_as}
         return pd.DataFrame(arrays, index=self.labels, copy=True)
 
     def values(self, columns: Columns, count: int, labels: pd.Index | None = None) -> Floats:
@@ -146,13 +146,15 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
         paths_of(table),
         designed,
         model.strip(),
-        {name: cells[name].copy(deep=small) for name in predictors},
+        {name: each.copy(deep=small) for name, each in cells.items()},
         {name: kinds[name] for name in predictors},
     )
 
 
 def _with_response(frame: pd.DataFrame, y: Data) -> tuple[pd.DataFrame, str]:
     """Return X with y as one more column, and the formula that fits y to all the others."""
+    if isinstance(y, str) and "~" in y:
+        raise InputError(f"The formula comes before the table: fit({y!r}, table).")
     name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
     while name in frame.columns:
         name += "_"
