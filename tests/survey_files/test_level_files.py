@@ -168,3 +168,24 @@ def test_the_outside_samples(reference):
     assert lines["dh"].tolist() == pytest.approx([1.01098, -1.01140])
     assert lines["closure_mm"].tolist() == pytest.approx([-0.02, -0.40])
     assert lines["adds_up"].all()
+
+
+def test_no_break_spaces_and_trimmed_lines(opened):
+    text = str(M5().line(*VISITS)).replace(" \r\n", "\n").replace(" ", "\xa0")
+    assert_is_the_line(opened(text.replace("For\xa0", "For ", 1)), 1e-9, 0.24)
+
+
+def test_a_line_continued_from_another_file_is_not_held_to_the_whole_sum(opened):
+    file = M5()
+    file.number = 4
+    file.text("Cont-Line")
+    file.station("B", "C", 0.5)
+    file.end("C", 1.5)
+    survey = opened(file)
+    assert (legs(survey), survey.notes) == ([("B", "C", 0.5)], ())
+
+
+def test_lines_are_found_in_an_unknown_language(opened):
+    text = str(M5().line(*VISITS).line(("C", 7), ("D", 8)))
+    lines = table(opened(text.replace("Start-Line", "Debut-Chem").replace("End-", "Fin-")), "lines")
+    assert lines["start_height"].tolist() == [50, 7]

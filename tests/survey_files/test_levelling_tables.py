@@ -127,3 +127,32 @@ def test_a_bad_row_is_named(tmp_path, row, message):
 def test_two_columns_for_one_purpose_are_refused():
     with pytest.raises(InputError, match="length_km and length_m could each be length"):
         read(triangle(length_km=1.0, length_m=2.0))
+
+
+@pytest.mark.parametrize("other", ["Zo\u0308e", "Zöe\0", "\xa0Zöe"])
+def test_names_that_look_the_same_are_one_point(other):
+    frame = pd.DataFrame({"from": ["A", other], "to": ["Zöe", "B"], "dh": 1.0})
+    assert legs(read(frame, fixed={other: 1})) == [("A", "Zöe", 1), ("Zöe", "B", 1)]
+
+
+@pytest.mark.parametrize("columns", [{"value": 5.0, "unit": "gon"}, {"direction": 5.0}])
+def test_a_plane_survey_without_kinds_is_not_taken_for_levelling(columns):
+    with pytest.raises(InputError, match="needs the column kind"):
+        read(triangle(**columns).drop(columns="dh"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rp,B,1.250\nB,C,0.640\nRp,C,1.896\n",
+        "Job 7\n\nFROM;TO;DH\r\nRp;B;1,250\r\nB;C;0,640\r\nRp;C;1,896\r\n",
+        "from  to     dh\nRp    B  +1.250\nB     C  +0.640\nRp    C  +1.896\n",
+    ],
+)
+def test_the_triangle_as_people_type_it(tmp_path, text):
+    assert legs(read(saved(tmp_path, "a.txt", text))) == TRIANGLE
+
+
+def test_names_stay_as_typed_in_a_file_with_no_header(tmp_path):
+    survey = read(saved(tmp_path, "a.csv", "1.10,1.1,0.5\n1.1,2.50,0.25\n"))
+    assert legs(survey) == [("1.10", "1.1", 0.5), ("1.1", "2.50", 0.25)]

@@ -5,7 +5,7 @@ import pytest
 import perpend as pp
 from perpend.formats.survey.values import degrees
 from perpend.network.model import Frame, Kind, Role
-from tests.survey_files.helpers import read
+from tests.survey_files.helpers import read, saved
 
 ARCSECOND, CC = np.pi / 648_000, np.pi / 2_000_000
 POINTS = pd.DataFrame({"point": list("ABC"), "x": [0.0, 100, 0], "y": [0.0, 0, 200]})
@@ -153,3 +153,22 @@ def test_a_bad_observation_is_refused(row, options, message):
 def test_a_bad_point_is_refused(points, message):
     with pytest.raises(pp.InputError, match=message):
         read(rows(("distance", "A", "B", 100)), points)
+
+
+@pytest.mark.parametrize(("separator", "mark"), [",.", ";,"])
+@pytest.mark.parametrize("distances", [0, 40])
+def test_angles_in_a_file_are_neither_dates_nor_typos(tmp_path, separator, mark, distances):
+    lines = [
+        "kind from to value",
+        "azimuth A B 10-11-12",
+        *[f"distance A B 1{mark}250"] * distances,
+    ]
+    path = saved(tmp_path, "a.csv", "\n".join(lines).replace(" ", separator))
+    value = read(path).network.observations.value
+    assert value == pytest.approx([36_672 * ARCSECOND, *[1.25] * distances])
+
+
+def test_a_comma_among_decimal_points_is_not_guessed():
+    frame = rows(("azimuth", "A", "B", "10-11-12.5"), ("distance", "A", "B", "1,250"))
+    with pytest.raises(pp.InputError, match="row 1: value must be written with a decimal point"):
+        read(frame)

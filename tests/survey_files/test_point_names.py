@@ -147,3 +147,12 @@ def test_files_of_every_kind_make_one_network(tmp_path):
     assert list(result.lines.index) == ["mon:1", "tue:1"]
     assert result.dof == 1
     assert result.points.loc[["C", "1@tue:1"], "z"].tolist() == pytest.approx([12, 11.5])
+
+
+def test_a_turning_point_that_a_table_also_names_is_noted(tmp_path):
+    paths = [
+        saved(tmp_path, "a.gsi", gsi(("A", 0), ("1", 0.5), ("B", 1))),
+        saved(tmp_path, "b.csv", "from,to,dh,length_km\n1,A,7.0,0.1\n"),
+    ]
+    assert any("Turning point 1@1 was joined" in note for note in read(paths).notes)
+    assert names(read(paths, rename="1@1=PEG")) == {"A", "PEG", "B", "1"}

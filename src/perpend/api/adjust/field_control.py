@@ -1,9 +1,8 @@
 """Fixed points, weighted control, datum points and new names, as options give them."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
-from difflib import get_close_matches
 from itertools import chain
 from numbers import Real
 from typing import TypeVar
@@ -12,19 +11,17 @@ import numpy as np
 import pandas as pd
 
 from perpend.api.adjust.field_options import ByPoint, FieldOptions
+from perpend.api.adjust.names import positions
 from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.formats.survey.kinds import HEIGHTS
 from perpend.formats.survey.part import LARGEST, MM, SMALLEST_SIGMA, renamed
 from perpend.formats.survey.plane import observed_coordinates
-from perpend.formats.survey.values import number
+from perpend.formats.survey.values import number, point_name
 from perpend.network.model import AXES, Kind, Network, Points, Role
 from perpend.phrases import listed
 
 T = TypeVar("T")
-
-# Suggesting a name compares it with every point, which is slow in a large network.
-_MOST_COMPARED = 20_000
 
 
 def items(given: ByPoint) -> list[str]:
@@ -32,7 +29,7 @@ def items(given: ByPoint) -> list[str]:
     if given is None:
         return []
     several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [str(item).strip() for item in (given if several else [given])]
+    return [point_name(item) for item in (given if several else [given])]
 
 
 def entries(option: str, given: ByPoint) -> dict[str, object]:
@@ -40,7 +37,7 @@ def entries(option: str, given: ByPoint) -> dict[str, object]:
     if isinstance(given, pd.DataFrame):
         given = given.to_dict("index")
     if isinstance(given, Mapping | pd.Series):
-        return {str(name).strip(): value for name, value in given.items()}
+        return {point_name(name): value for name, value in given.items()}
     found: dict[str, object] = {}
     for item in items(given):
         name, equals, value = (text.strip() for text in item.rpartition("="))
@@ -74,25 +71,7 @@ def new_names(given: ByPoint) -> dict[str, str]:
     for old, new in found.items():
         if new is None or not str(new).strip():
             raise InputError(f"rename needs a new name for {old}, as in {old}=NEW.")
-    return {old: str(new).strip() for old, new in found.items()}
-
-
-def locate(option: str, wanted: Collection[str], names: pd.Index) -> dict[str, int]:
-    """Return the position of each `wanted` point, whether `names` are text or numbers."""
-    sought: list[Hashable] = list(wanted)
-    if names.dtype.kind == "i":
-        sought = [
-            int(name) for name in wanted if name.removeprefix("-").isdecimal() and len(name) < 19
-        ]
-    rows = np.flatnonzero(names.isin(sought))
-    found = dict(zip(map(str, names[rows]), rows.tolist(), strict=True))
-    for name in wanted:
-        if name not in found:
-            known = {str(other).casefold(): other for other in names[:_MOST_COMPARED]}
-            close = get_close_matches(name.casefold(), known, n=1)
-            hint = f"Did you mean {known[close[0]]}?" if close else f"It has {listed(names)}."
-            raise InputError(f"{option} names {name}, which is not in the network. {hint}")
-    return found
+    return {old: point_name(new) for old, new in found.items()}
 
 
 def with_names(network: Network, option: str, changes: Mapping[str, str]) -> Network:
@@ -100,8 +79,7 @@ def with_names(network: Network, option: str, changes: Mapping[str, str]) -> Net
     if not changes:
         return network
     names = network.points.names.astype(str).to_numpy(object, copy=True)
-    for old, row in locate(option, changes, network.points.names).items():
-        names[row] = changes[old]
+    names[positions(option, changes, network.points.names)] = list(changes.values())
     network = renamed(network, pd.Index(names, dtype=str))
     observations = network.observations
     if (
@@ -126,12 +104,12 @@ def with_control(network: Network, options: FieldOptions) -> Network:
     network = replace(network, points=points)
     if datum:
         points.roles[points.roles == Role.DATUM] = Role.FREE
-        rows = list(locate("datum", datum, points.names).values())
+        rows = positions("datum", datum, points.names)
         points.roles[rows] = np.where(
             points.roles[rows] == Role.FREE, Role.DATUM, points.roles[rows]
         )
     observed = _observed_axes(network)
-    for name, row in locate("fixed", fixed, points.names).items():
+    for name, row in zip(fixed, positions("fixed", fixed, points.names), strict=True):
         values = _coordinates(f"fixed {name}", fixed[name], points.coordinates[row], observed)
         known = ~np.isnan(values)
         points.coordinates[row, known], points.roles[row, known] = values[known], Role.FIXED
@@ -142,16 +120,16 @@ def with_control(network: Network, options: FieldOptions) -> Network:
 
 def _with_weighted(network: Network, control: Mapping[str, object], observed: str) -> Network:
     points = network.points
-    rows = locate("control", control, points.names)
+    rows = positions("control", control, points.names)
     coordinates, sigma = np.empty((len(rows), 3)), np.empty((len(rows), 3))
-    for index, (name, row) in enumerate(rows.items()):
+    for index, (name, row) in enumerate(zip(control, rows, strict=True)):
         given, deviation = _value_and_sigma(name, control[name])
         values = _coordinates(f"control {name}", given, points.coordinates[row], observed)
         known = ~np.isnan(values)
         coordinates[index], sigma[index] = values, np.where(known, deviation, np.nan)
         points.coordinates[row, known], points.roles[row, known] = values[known], Role.FREE
-    added = observed_coordinates(pd.Index(list(rows)), coordinates, sigma)
-    added = replace(added, start=np.array(list(rows.values()))[added.start])
+    added = observed_coordinates(pd.Index(list(control)), coordinates, sigma)
+    added = replace(added, start=rows[added.start])
     observations = network.observations
     if observations.ids.dtype.kind not in "iu" and observations.ids.isin(added.ids).any():
         raise InputError(
@@ -193,8 +171,12 @@ def _coordinates(what: str, given: object, present: Floats, observed: str) -> Fl
     else:
         if isinstance(given, str):
             given = given.split(",")
+        elif isinstance(given, pd.Series):
+            given = given.dropna().to_dict()
+        elif isinstance(given, np.ndarray):
+            given = given.tolist()
         if not isinstance(given, Mapping):
-            parts = list(given) if isinstance(given, tuple | list) or np.ndim(given) else [given]
+            parts = list(given) if isinstance(given, tuple | list) else [given]
             axes = {1: "z", 2: "xy", 3: "xyz"}.get(len(parts), "")
             given = dict(zip(axes, parts, strict=False))
         by_axis = {str(axis).lower(): value for axis, value in given.items()}
@@ -210,7 +192,7 @@ def _coordinates(what: str, given: object, present: Floats, observed: str) -> Fl
 
 
 def _number(what: str, given: object) -> float:
-    value = number(str(given)) if isinstance(given, str | Real | Decimal | np.ndarray) else None
+    value = number(str(given)) if isinstance(given, str | Real | Decimal) else None
     if value is None or abs(value) > LARGEST:
         raise InputError(f"{what} needs a number, not {given!r}.")
     return value

@@ -27,13 +27,13 @@ _SIGMAS = 3
 class Levels:
     """The `part` that some lines make, and their `tables`.
 
-    `found` are the names and addresses in the options that these lines hold. `points` gives the
-    point that each name to be joined became.
+    `renamed` are the old names that only these lines hold. `points` gives the point that each
+    name to be joined became.
     """
 
     part: Part
     tables: tuple[Table, ...]
-    found: frozenset[str]
+    renamed: frozenset[str]
     points: dict[str, str]
 
 
@@ -48,7 +48,7 @@ def read_levels(
     runs = runs_of(lines, items(options.lines))
     visits = [visit for run in runs for visit in run.visits]
     changes = new_names(options.rename)
-    found = frozenset(old for old in changes if addressed(visits, old))
+    renamed = frozenset(old for old in changes if addressed(visits, old)) - elsewhere
     rename_visits(visits, changes)
 
     controlled = {*entries("fixed", options.fixed), *entries("control", options.control)}
@@ -69,8 +69,9 @@ def read_levels(
     if options.typed_heights:
         _fix_typed(matching, network.points, controlled)
     tables, notes = field_report.report(matching, held=options.typed_heights or bool(controlled))
+    notes += field_report.shared_number_notes(matching, elsewhere)
     part = Part(lines[0].file, network, notes, weighting.sigma_km, weighting.stated)
-    return Levels(part, tables, found, points)
+    return Levels(part, tables, renamed, points)
 
 
 def _network(matching: Matching, precision: Precision) -> tuple[Network, Weighting]:

@@ -6,7 +6,7 @@ from math import isnan, nan, sqrt
 
 import pandas as pd
 
-from perpend.formats.survey.matching import NEAR, Decision, Matching
+from perpend.formats.survey.matching import NEAR, Decision, Matching, is_counter
 from perpend.formats.survey.part import MM
 from perpend.formats.survey.visits import Run
 from perpend.phrases import agreeing, listed, named
@@ -54,6 +54,22 @@ def report(matching: Matching, *, held: bool) -> tuple[tuple[Table, ...], tuple[
         Table("sights", "Sights", sights.copy),
     )
     return tables, tuple(notes)
+
+
+def shared_number_notes(matching: Matching, elsewhere: set[str]) -> tuple[str, ...]:
+    """Return a note on turning points that another input names too, perhaps by chance."""
+    shared = [
+        visit.address
+        for visit in matching.visits
+        if visit.role == "turning"
+        and matching.marks[visit].name in elsewhere
+        and is_counter(visit.name)
+    ]
+    note = (
+        f"{named('Turning point', shared)} {agreeing(shared, 'was', 'were')} joined by name to the "
+        "other input. If that is by chance, give another name under rename."
+    )
+    return (note,) if shared else ()
 
 
 def _lines(matching: Matching) -> pd.DataFrame:

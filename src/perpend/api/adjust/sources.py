@@ -2,16 +2,16 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from perpend.api.adjust.field_control import groups, new_names, with_control, with_names
-from perpend.api.adjust.field_levels import read_levels
+from perpend.api.adjust.field_levels import Levels, read_levels
 from perpend.api.adjust.field_options import FieldOptions
 from perpend.api.inputs import Data, as_table
 from perpend.errors import InputError
@@ -20,13 +20,14 @@ from perpend.formats.survey.book import Line
 from perpend.formats.survey.deviations import Precision, completed
 from perpend.formats.survey.gama import read_gama
 from perpend.formats.survey.gsi import read_gsi
-from perpend.formats.survey.kinds import ANGULAR
+from perpend.formats.survey.kinds import TURNED
 from perpend.formats.survey.levelling import read_levelling
 from perpend.formats.survey.m5 import read_m5
 from perpend.formats.survey.part import Part, merged
 from perpend.formats.survey.plane import is_levelling, read_observations, read_points
-from perpend.formats.survey.sheet import Sheet, holds_names
-from perpend.formats.table import ReadOptions, read_file
+from perpend.formats.survey.sheet import VALUE, Sheet, heading, holds_names
+from perpend.formats.survey.values import degrees
+from perpend.formats.table import ReadOptions, TableFile, read_file
 from perpend.network.model import Frame, Network
 from perpend.phrases import listed
 from perpend.summary import Table
@@ -74,40 +75,28 @@ def read_survey(
     precision = Precision(**{f.name: getattr(options, f.name) for f in fields(Precision)})
     inputs = list(_inputs(observations))
     parts, lines, notes = _read_all(inputs, reading, precision, options)
+    frame = _stated_frame(parts, options)
     if points is not None:
         sheet, read = _sheet("The table of points", points, reading)
-        given = next((part.network.frame for part in parts if part.framed), None)
-        parts.append(
-            _noted(read_points(sheet, Frame(options.axes) if options.axes else given), read)
-        )
+        parts.append(_noted(read_points(sheet, frame), read))
 
-    changes, joins = new_names(options.rename), groups(options.join)
-    tables: tuple[Table, ...] = ()
-    handled: Mapping[str, str] = {}
+    levels = None
     if lines:
         elsewhere = {str(name) for part in parts for name in part.network.points.names}
         levels = read_levels(lines, options, precision, k, elsewhere)
         parts.insert(0, _noted(levels.part, notes))
-        tables, handled = levels.tables, levels.points
-        changes = {
-            old: new for old, new in changes.items() if old in elsewhere or old not in levels.found
-        }
     elif asked := [name for name in ("lines", "split", "typed_heights") if getattr(options, name)]:
         raise InputError(f"{asked[0]} applies only to a digital level's file. Leave it out.")
-    whole = _framed(merged(parts), options, parts)
-    network = with_names(whole.network, "rename", changes)
-    for group in joins:
-        names = [handled.get(name, name) for name in group]
-        network = with_names(network, "join", dict.fromkeys(names, names[0]))
-    whole = completed(replace(whole, network=with_control(network, options)), precision)
+    whole = _framed(merged(parts), frame, options.angles)
+    network = with_control(_named(whole.network, options, levels), options)
+    whole = completed(replace(whole, network=network), precision)
+    if len(parts) > 1 or not levels:
+        whole = _noted(whole, _case_notes(network.points.names))
 
-    notes = (
-        *whole.notes,
-        *(() if lines and len(parts) == 1 else _case_notes(network.points.names)),
-    )
+    tables = levels.tables if levels else ()
     paths = [data.path for _, data in inputs if isinstance(data, Source)]
     paths += [Path(points)] if isinstance(points, str | PathLike) else []
-    return Survey(whole.network, notes, tables, whole.sigma_km, whole.stated, tuple(paths))
+    return Survey(whole.network, whole.notes, tables, whole.sigma_km, whole.stated, tuple(paths))
 
 
 def _read_all(
@@ -174,13 +163,28 @@ def _declared_encoding(source: Source) -> str | None:
 
 def _sheet(name: str, data: Data, reading: ReadOptions) -> tuple[Sheet, tuple[str, ...]]:
     if isinstance(data, str | PathLike | Source):
-        data = read_file(data, reading, text=holds_names)
+        data = _read_table(load(data), reading)
     table = as_table(data)
     frame = table.frame
     if table.file is None:
         return Sheet(name, frame, lambda row: f"{name}, row {frame.index[row]}"), table.notes
     numbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     return Sheet(table.file.name, numbered, table.file.place), table.notes
+
+
+def _read_table(source: Source, reading: ReadOptions) -> TableFile:
+    """Read a table. Its values stay text if any is an angle such as 10-11-12, which is no date."""
+
+    def holds_values(header: str) -> bool:
+        return heading(header)[0] in VALUE
+
+    file = read_file(source, reading, text=lambda h: holds_names(h) or holds_values(h))
+    values = [file.frame[header] for header in file.frame.columns if holds_values(str(header))]
+    if not values or any(
+        degrees(str(cell)) is not None for cell in chain(*map(pd.Series.tolist, values))
+    ):
+        return file
+    return read_file(source, reading, text=holds_names)
 
 
 def _read_sheet(sheet: Sheet, precision: Precision, options: FieldOptions) -> Part:
@@ -193,23 +197,39 @@ def _noted(part: Part, notes: tuple[str, ...]) -> Part:
     return replace(part, notes=part.notes + notes)
 
 
-def _framed(whole: Part, options: FieldOptions, parts: list[Part]) -> Part:
-    """Apply `axes` and `angles`, which may not contradict a gama file."""
-    own = whole.network.frame
-    clockwise = own.clockwise if options.angles is None else options.angles == "clockwise"
-    frame = Frame(options.axes or own.axes, clockwise)
-    for part in parts:
-        if frame != own and part.framed and len(part.network.observations) and part.network.level:
-            raise InputError(
-                f"{part.name} states its own axes and angles. Leave those options out."
-            )
-    notes: tuple[str, ...] = ()
-    if (
-        not (whole.framed or options.axes)
-        and np.isin(whole.network.observations.kind, ANGULAR[:3]).any()
-    ):
-        notes = ("x was taken to point north, and y east. If x is east, set axes to en.",)
-    return replace(_noted(whole, notes), network=replace(whole.network, frame=frame))
+def _stated_frame(parts: list[Part], options: FieldOptions) -> Frame | None:
+    """Return the axes that a gama file or else the options state. They may not disagree."""
+    part = next((part for part in parts if part.framed), None)
+    if part is None:
+        return Frame(options.axes) if options.axes else None
+    frame = part.network.frame
+    sense = "clockwise" if frame.clockwise else "counterclockwise"
+    if options.axes not in (None, frame.axes) or options.angles not in (None, sense):
+        raise InputError(f"{part.name} states its own axes and angles. Leave those options out.")
+    return frame
+
+
+def _framed(whole: Part, stated: Frame | None, angles: str | None) -> Part:
+    frame = stated or whole.network.frame
+    if angles:
+        frame = replace(frame, clockwise=angles == "clockwise")
+    kind = whole.network.observations.kind
+    if not (stated or whole.framed) and any((kind == turned).any() for turned in TURNED):
+        whole = _noted(
+            whole, ("x was taken as north and y as east. If x is east, set axes to en.",)
+        )
+    return replace(whole, network=replace(whole.network, frame=frame))
+
+
+def _named(network: Network, options: FieldOptions, levels: Levels | None) -> Network:
+    """Apply `rename` and `join`, as far as the reading of `levels` has not done so."""
+    done, became = (levels.renamed, levels.points) if levels else (frozenset(), {})
+    changes = {old: new for old, new in new_names(options.rename).items() if old not in done}
+    network = with_names(network, "rename", changes)
+    for group in groups(options.join):
+        names = [became.get(name, name) for name in group]
+        network = with_names(network, "join", dict.fromkeys(names, names[0]))
+    return network
 
 
 def _case_notes(names: pd.Index) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from math import isnan, nan
 from statistics import fmean
 
 from perpend.errors import InputError
+from perpend.formats.survey.part import IN_METRES
 from perpend.phrases import agreeing, counted, named
 
 UNNAMED = "unnamed"
@@ -62,7 +63,8 @@ class Line:
     """A run of stations. Its `method` is such as "BF" or "aBFFB", or empty if unknown.
 
     The operator typed `start_height` and `closing_height`. `recorded` is the instrument's own
-    sum of height differences. Each is NaN where the file does not give it.
+    sum of height differences. Each is NaN where the file does not give it. A line that is not
+    `whole` continues one from another file.
     """
 
     file: str
@@ -71,6 +73,7 @@ class Line:
     start_height: float = nan
     closing_height: float = nan
     recorded: float = nan
+    whole: bool = True
     stations: list[Station] = field(default_factory=list)
 
     @property
@@ -124,11 +127,17 @@ class Book:
     def resume(self, number: str) -> None:
         """Open the latest line of this number again."""
         earlier = (line for line in reversed(self.lines) if number in (line.number, ""))
-        self.line, self._declared = next(earlier, None) or self.start(number), True
+        self.line, self._declared = next(earlier, None), True
+        if self.line is None:
+            self.start(number).whole = False
 
     def typed_start(self, height: float) -> None:
         """Take a height that stands before any reading as that of the first backsight."""
-        line = self.line or self.start(declared=False)
+        line = self.line
+        if line is None or (
+            not self._declared and any(s.fore or s.intermediates for s in line.stations[-1:])
+        ):
+            line = self.start(declared=False)
         if not line.stations:
             line.start_height = height
 
@@ -185,9 +194,7 @@ class Book:
             if rows
         ]
         if self.in_feet:
-            notes.append(
-                f"{self.name} is in feet. Results, and heights that you fix, are in metres."
-            )
+            notes.append(f"{self.name} is in feet. {IN_METRES}")
         return lines, tuple(notes)
 
     def _drop_repeated(self, line: Line) -> None:

@@ -9,9 +9,9 @@ import pandas as pd
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.formats.survey.gama_walk import Attributes, Cluster, Document, Element
-from perpend.formats.survey.kinds import ANGULAR, AXES_CHOICES, LENGTHS, first_fault
+from perpend.formats.survey.kinds import ANGULAR, AXES_CHOICES, HEIGHTS, LENGTHS, first_fault
 from perpend.formats.survey.part import LARGEST, Part
-from perpend.formats.survey.values import degrees, number
+from perpend.formats.survey.values import degrees, number, point_name
 from perpend.network.model import (
     SMALL_UNIT_SIZES,
     UNIT_SIZES,
@@ -60,7 +60,7 @@ def read_gama(name: str, text: str) -> Part:
         notes += (f"{name} asks for a reduction to the ellipsoid; the model here is flat.",)
     frame = Frame(axes, sense == "left-handed")
     network = Network(points, observations, correlations, frame, sigma0, known, level)
-    planar = bool((~np.isin(observations.kind, (Kind.DH, Kind.Z))).any())
+    planar = bool((~np.isin(observations.kind, HEIGHTS)).any())
     return Part(name, network, notes, sigma0 if by_length else None, framed=planar)
 
 
@@ -223,7 +223,7 @@ class _Rows(_Columns):
 def _numbered(*columns: list[str]) -> tuple[pd.Index, list[Ints]]:
     """Return the distinct names, and each column as positions among them: −1 for no name."""
     typed, spellings = pd.factorize(np.array(list(chain(*columns)), object))
-    trimmed = np.array([text.strip() or None for text in spellings], object)
+    trimmed = np.array([point_name(text) or None for text in spellings], object)
     position, names = pd.factorize(trimmed)
     cuts = np.cumsum([len(column) for column in columns[:-1]])
     return pd.Index(names, dtype=str), np.split(position[typed], cuts)

@@ -45,7 +45,7 @@ def read_gsi(name: str, text: str) -> tuple[list[Line], tuple[str, ...]]:
 
 
 def _block(book: Book, row: int, record: str) -> Block:
-    before, *pieces = _WORD.split(record.strip(" \t\x1a"))
+    before, *pieces = _WORD.split(record.strip().strip("\x1a"))
     if before.strip("*"):
         raise book.error(row, f"{before[:40]!r} is not a GSI word. Correct or remove it.")
     block: Block = {}

@@ -5,7 +5,8 @@ import numpy as np
 from perpend.formats.survey.part import LARGEST, SMALLEST_SIGMA
 from perpend.network.model import NO_POINT, Kind, Observations
 
-ANGULAR = (Kind.DIRECTION, Kind.ANGLE, Kind.AZIMUTH, Kind.ZENITH_ANGLE)
+TURNED = (Kind.DIRECTION, Kind.ANGLE, Kind.AZIMUTH)
+ANGULAR = (*TURNED, Kind.ZENITH_ANGLE)
 LENGTHS = (Kind.DISTANCE, Kind.SLOPE_DISTANCE)
 COORDINATES = (Kind.X, Kind.Y, Kind.Z)
 HEIGHTS = (Kind.DH, Kind.Z)

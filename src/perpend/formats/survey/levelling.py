@@ -1,5 +1,6 @@
 """A table of levelled height differences."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -9,21 +10,23 @@ from perpend.arrays import Bools, Floats
 from perpend.errors import InputError
 from perpend.formats.survey.deviations import Precision, Weighting, levelled
 from perpend.formats.survey.kinds import first_fault
-from perpend.formats.survey.part import MM, Part
+from perpend.formats.survey.part import IN_METRES, MM, Part
 from perpend.formats.survey.sheet import BACKSIGHT, FROM, ID, SIGMA, TO, Sheet, heading, spelled
 from perpend.network.model import Kind, Network, Observations, Points
 from perpend.phrases import agreeing, listed, named
 
-_SPELLINGS = {
+SPELLINGS = {
     "from": FROM,
     "to": TO,
     "dh": spelled("dh|δh|deltah|dz|δz|deltaz|delev|rise|value|val|observed|measured|превышение")
+    | spelled("obs|observed|measured", "dh")
+    | spelled("dhobs|dhobserved|diff|difference")
     | spelled("height|elevation|elev|level|h|", "diff|difference")
     | spelled("deltaheight|deltaelevation|dheight|höhenunterschied|hoehenunterschied|h"),
     "length": spelled("length|len|l|distance|dist|km|linelength|sectionlength|länge|strecke|длина"),
     "stations": spelled("|n|no|noof|num|numberof", "stations|setups")
     | spelled("n|станций|штативы"),
-    "sigma": SIGMA | spelled("sigmadh|sdh|mm"),
+    "sigma": SIGMA | spelled("sigmadh|sdh"),
     "weight": spelled("weight|w|p|gewicht|вес"),
     "id": ID,
 }
@@ -37,10 +40,12 @@ def read_levelling(sheet: Sheet, precision: Precision) -> Part:
     """Return the network in a table with the columns from, to and, unless it is planned, dh."""
     notes: list[str] = []
     sheet = _headed(sheet, notes)
-    found = sheet.columns(_SPELLINGS if sheet.has(FROM) else {**_SPELLINGS, "from": BACKSIGHT})
+    found = sheet.columns(SPELLINGS if sheet.has(FROM) else {**SPELLINGS, "from": BACKSIGHT})
     sheet.require(found, "from", "to")
     names, (start, end) = sheet.names(found["from"], found["to"])
     dh = sheet.metres(found.get("dh"), "m")
+    if heading(found.get("dh"))[1] == "ft":
+        notes.append(f"{sheet.name} is in feet. {IN_METRES}")
     length = _lengths(sheet, found.get("length"), notes)
     sigma = _stated_sigmas(sheet, found.get("sigma"), notes)
 
@@ -95,7 +100,7 @@ def _weighted(
 def _headed(sheet: Sheet, notes: list[str]) -> Sheet:
     """Name the columns of an array or a file that has no header."""
     headers = ["from", "to", "dh", "length"][: sheet.frame.shape[1]]
-    unnamed = all(heading(header)[0].strip("columnx").isdigit() for header in sheet.frame.columns)
+    unnamed = all(re.fullmatch(r"(V|column_)?\d+", str(header)) for header in sheet.frame.columns)
     if not unnamed or not 3 <= sheet.frame.shape[1] <= 4:
         return sheet
     notes.append(f"{sheet.name} has no header; its columns were taken as {listed(headers)}.")

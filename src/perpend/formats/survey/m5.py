@@ -16,7 +16,7 @@ _DISCARDED = "#####"
 
 _METHOD = r"a?(?:BF|BFFB|BFBF|BBFF|FBBF|RV|RVVR|RVRV|RRVV|VRRV)"
 _STARTS = re.compile(r"(?i:start.?line|zug.?(?:beginn|anfang|start))")
-_NAMES_METHOD = re.compile(rf"(?<![A-Za-z])({_METHOD})\s*\d*\s*$")
+_NAMES_METHOD = re.compile(rf"(?<![A-Za-z])({_METHOD})(?![A-Za-z])")
 _ENDS = re.compile(r"end.?line|zug.?ende", re.IGNORECASE)
 _RESUMES = re.compile(
     r"cont\w*.?.?line|zug.?(?:fort|weiter)|weiter.?zug|fort\w*.?.?zug", re.IGNORECASE
@@ -45,6 +45,8 @@ class _Record:
     @property
     def number(self) -> str:
         """The number of the levelling line, or ""."""
+        if len(self.text) == _TEXT_WIDTH:
+            return self.text[-_NUMBER_WIDTH:].strip()
         match = re.search(r"\d+$", self.text[-_NUMBER_WIDTH:].strip())
         return match[0] if match else ""
 
@@ -53,7 +55,7 @@ def read_m5(name: str, text: str) -> tuple[list[Line], tuple[str, ...]]:
     """Return the lines in the `text` of the file called `name`, and notes."""
     records = [
         _record(Book(name), row, record)
-        for row, record in enumerate(text.splitlines(), 1)
+        for row, record in enumerate(text.replace("\xa0", " ").splitlines(), 1)
         if record.strip(" \t\x1a") not in ("", "END")
     ]
     lines, notes = _book(name, records, invert=True).finished()
@@ -111,11 +113,13 @@ def _book(name: str, records: list[_Record], *, invert: bool) -> Book:
 
 def _follow(book: Book, record: _Record) -> None:
     method = _NAMES_METHOD.search(record.text)
+    # In any language, a line's first record names its method under a new number.
+    renumbered = record.number not in ("", book.line.number if book.line else "")
     if _RESUMES.search(record.text):
         book.resume(record.number)
     elif _ENDS.search(record.text):
         book.line = None
-    elif _STARTS.search(record.text) or (method and record.number):
+    elif _STARTS.search(record.text) or (method and renumbered):
         book.start(record.number, method[1].replace("R", "B").replace("V", "F") if method else "")
 
 
@@ -143,7 +147,7 @@ def _heights(book: Book, record: _Record) -> None:
         if values.keys() == {"Z"}:
             book.typed_start(values["Z"])
         return
-    if "Sh" in values:
+    if "Sh" in values and line.whole:
         line.recorded = values["Sh"]
     elif values.keys() == {"Z"} and isnan(line.recorded):
         line.recorded = values["Z"] - line.start_height

@@ -56,6 +56,11 @@ def likeness(name: str) -> str:
     return "".join(re.sub(r"^0+(?=\d)", "", word) for word in words) or name
 
 
+def is_counter(name: str) -> bool:
+    """Tell whether a name is like a turning point's, which says nothing of where the point is."""
+    return _COUNTER.fullmatch(likeness(name)) is not None
+
+
 class _Parts:
     """Connected lines, with the height of each line's start above that of its part's first."""
 
@@ -106,6 +111,7 @@ class Matching:
         self.parts = _Parts([run.label for run in self.runs])
         self._km = {run.label: run.last.km for run in self.runs}
         self._like = {name: likeness(name) for name in {visit.name for visit in self.visits}}
+        self._counters = {name: is_counter(name) for name in self._like}
         self._candidates: dict[str, list[Mark]] = defaultdict(list)
         # A name on both sides of one station was left unchanged from point to point.
         self._stale = {v.name for v in self.visits if any(n.name == v.name for n in v.neighbours)}
@@ -129,10 +135,9 @@ class Matching:
         self._name_marks()
 
     def _numbered(self, visit: Visit) -> bool:
-        """Tell whether a name is a turning point's, which says nothing of where the point is."""
         if visit.name in self._stale and not visit.terminal:
             return True
-        return visit.name not in self.known and bool(_COUNTER.fullmatch(self._like[visit.name]))
+        return visit.name not in self.known and self._counters[visit.name]
 
     def _found(self, visit: Visit) -> Mark:
         self.marks[visit] = Mark([visit])

@@ -21,6 +21,7 @@ MM = 1e-3
 # No survey measures more; the bound also keeps squares and weights far from overflow.
 LARGEST = 1e9
 SMALLEST_SIGMA = 1e-15
+IN_METRES = "Results, and heights that you fix, are in metres."
 
 
 @dataclass(frozen=True)

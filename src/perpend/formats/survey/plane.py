@@ -9,6 +9,7 @@ import pandas as pd
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
+from perpend.formats.survey import levelling
 from perpend.formats.survey.deviations import Precision, Weighting, levelled
 from perpend.formats.survey.kinds import ANGULAR, COORDINATES, LENGTHS, first_fault
 from perpend.formats.survey.part import LARGEST, SMALLEST_SIGMA, Part
@@ -20,6 +21,7 @@ from perpend.formats.survey.sheet import (
     POINT,
     SIGMA,
     TO,
+    VALUE,
     Sheet,
     heading,
     spelled,
@@ -30,6 +32,7 @@ from perpend.network.model import (
     NO_POINT,
     SMALL_UNIT_SIZES,
     UNIT_SIZES,
+    Codes,
     Correlations,
     Frame,
     Kind,
@@ -67,7 +70,7 @@ _OBSERVATIONS = {
     "from": FROM,
     "to": TO,
     "backsight": BACKSIGHT,
-    "value": spelled("value|val|observed|measured|measurement|reading"),
+    "value": VALUE,
     "unit": spelled("unit|units"),
     "sigma": SIGMA,
     "set": spelled("set|setup|round|directionset"),
@@ -100,7 +103,10 @@ _FLAGS = {
 
 def is_levelling(sheet: Sheet) -> bool:
     """Tell a levelling table, which may have its own column "type", from one of mixed kinds."""
-    return not sheet.has(_KIND) or (sheet.has({"dh"}) and not sheet.has(_OBSERVATIONS["value"]))
+    if sheet.has(VALUE):
+        return not sheet.has(_KIND | _OBSERVATIONS["unit"] | _OBSERVATIONS["set"])
+    angles = {word for word, kind in _KINDS.items() if kind in ANGULAR}
+    return sheet.has(levelling.SPELLINGS["dh"]) or not sheet.has(_KIND | angles)
 
 
 def read_observations(sheet: Sheet, precision: Precision, angle_unit: str | None) -> Part:
@@ -149,7 +155,7 @@ def _coded(sheet: Sheet, header: Hashable | None, codes: Mapping[str, T], wanted
 
 
 def _values(
-    sheet: Sheet, found: dict[str, Hashable], kind: Ints, angle_unit: str | None
+    sheet: Sheet, found: dict[str, Hashable], kind: Codes, angle_unit: str | None
 ) -> tuple[Floats, Ints]:
     """Return each value in its own unit, and that unit."""
     header, angular = found.get("value"), np.isin(kind, ANGULAR)
@@ -157,7 +163,7 @@ def _values(
     if header is None or sheet.frame[header].dtype.kind in "iuf":
         value, sexagesimal = sheet.numbers(header), np.zeros(len(kind), bool)
     else:
-        position, texts = sheet.words(header)
+        position, texts = sheet.numerals(header)
         plain = np.array([number(text) for text in texts], float)[position]
         written = np.array([degrees(text) for text in texts], float)[position]
         sexagesimal = angular & ~np.isnan(written)
@@ -188,7 +194,7 @@ def _values(
 def _sigmas(
     sheet: Sheet,
     found: dict[str, Hashable],
-    kind: Ints,
+    kind: Codes,
     unit: Ints,
     length: Floats,
     precision: Precision,
@@ -216,7 +222,7 @@ def _sigmas(
 
 
 def _direction_sets(
-    sheet: Sheet, header: Hashable | None, kind: Ints, start: Ints, end: Ints
+    sheet: Sheet, header: Hashable | None, kind: Codes, start: Ints, end: Ints
 ) -> Ints:
     """Number the sets: one for each station and each value in the column `header`."""
     rows = kind == Kind.DIRECTION
@@ -288,7 +294,7 @@ def read_points(sheet: Sheet, frame: Frame | None) -> Part:
     sigma = np.where(np.isnan(sigma), sheet.metres(found.get("sigma"), "mm")[:, None], sigma)
     sigma[~given | (roles == Role.FIXED)] = np.nan
     sheet.refuse(
-        (sigma < SMALLEST_SIGMA).any(axis=1), "a deviation must be positive. Or fix the point."
+        np.any(sigma < SMALLEST_SIGMA, axis=1), "a deviation must be positive. Or fix the point."
     )
     points = Points(names, coordinates, roles)
     network = Network(

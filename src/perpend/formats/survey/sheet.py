@@ -10,7 +10,7 @@ import pandas as pd
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.formats.survey.part import LARGEST
-from perpend.formats.survey.values import number
+from perpend.formats.survey.values import PADDING, number, point_name
 from perpend.phrases import agreeing, listed, named
 
 METRES = {"m": 1.0, "mm": 1e-3, "cm": 1e-2, "km": 1e3, "ft": 0.3048}
@@ -28,8 +28,10 @@ def spelled(words: str, endings: str = "") -> set[str]:
     return {word + ending for word in words.split("|") for ending in endings.split("|")}
 
 
-FROM, TO = spelled(_FROM, _POINT), spelled(_TO, _POINT)
+FROM = spelled(_FROM, _POINT) | spelled("point|pt|p|bm", "1")
+TO = spelled(_TO, _POINT) | spelled("point|pt|p|bm", "2")
 BACKSIGHT = spelled("backsight|bs|back", _POINT)
+VALUE = spelled("value|val|observed|measured|measurement|reading")
 ID = spelled("id|obs|obsid|observation|observationid|no|nr|number|section|run")
 SIGMA = spelled("sigma|σ|sd|std|stdev|stddev|stdv|deviation|standarddeviation|stderr|ско")
 POINT = spelled("point|pt|station|stn|mark|benchmark|bm|punkt|пункт|", "|id|name|no|nr|number")
@@ -46,7 +48,8 @@ def heading(header: Hashable) -> tuple[str, str]:
 
 def holds_names(header: str) -> bool:
     """Tell whether a column holds names, which must stay as they were typed."""
-    return any(heading(header)[0] in words for words in (FROM, TO, BACKSIGHT, POINT))
+    unheaded = {"v1", "v2"}  # What the reader calls the first columns of a file with no header.
+    return any(heading(header)[0] in words for words in (FROM, TO, BACKSIGHT, POINT, unheaded))
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,14 @@ class Sheet:
         position, distinct = pd.factorize(self.frame[header], use_na_sentinel=False)
         return position, ["" if pd.isna(cell) else str(cell).strip() for cell in distinct]
 
+    def numerals(self, header: Hashable) -> tuple[Ints, list[str]]:
+        """Return `words` for a column of numbers as text, which may have one decimal mark only."""
+        position, texts = self.words(header)
+        if any("." in text for text in texts):
+            commas = np.array(["," in text for text in texts])[position]
+            self.refuse_cell(header, commas, "written with a decimal point and no comma")
+        return position, texts
+
     def numbers(self, header: Hashable | None) -> Floats:
         """Return a column as numbers, NaN for gaps. With no such column, all are gaps."""
         if header is None:
@@ -117,7 +128,7 @@ class Sheet:
         if column.dtype.kind in "iuf":
             values = column.to_numpy(np.float64, copy=True, na_value=np.nan)
         else:
-            position, texts = self.words(header)
+            position, texts = self.numerals(header)
             values = np.array([number(text) for text in texts], float)[position]
             self.refuse_cell(header, np.isnan(values) & np.array(texts, bool)[position], "a number")
         self.refuse_cell(header, np.abs(values) > LARGEST, "a number of a usual size")
@@ -126,8 +137,9 @@ class Sheet:
     def refuse_cell(self, header: Hashable, wrong: Bools, wanted: str) -> None:
         """Raise the error for the first cell of a column that is `wrong`, if any."""
         if wrong.any():
-            cell = str(self.frame[header].iloc[int(wrong.argmax())])
-            self.refuse(wrong, f"{header} must be {wanted}, not {cell!r}.")
+            cell = self.frame[header].iloc[int(wrong.argmax())]
+            found = "empty" if pd.isna(cell) is True else repr(str(cell))
+            self.refuse(wrong, f"{header} must be {wanted}, not {found}.")
 
     def metres(self, header: Hashable | None, default: str) -> Floats:
         """Return a column of lengths in metres; the header gives the unit, or else `default`."""
@@ -148,7 +160,9 @@ class Sheet:
         if names.dtype.kind in "iu":
             names = pd.Index(names.to_numpy(np.int64))
         else:
-            trimmed = names.astype("str").str.strip()
+            trimmed = names.astype("str").str.strip(PADDING)
+            if not trimmed.str.isascii().all():
+                trimmed = trimmed.map(point_name)
             if not trimmed.equals(names) or (trimmed == "").any():
                 again, names = pd.factorize(trimmed.where(trimmed != ""))
                 position = np.append(again, -1)[position]
@@ -157,7 +171,8 @@ class Sheet:
     def ids(self, header: Hashable | None) -> pd.Index:
         """Return the ids of the rows: a column of unique values, or else the table's own index."""
         if header is not None and self.frame[header].is_unique and not self.frame[header].hasnans:
-            return pd.Index(self.frame[header].copy(), name=None)
+            column: pd.Series = self.frame[header]
+            return pd.Index(column.array.copy())
         index = self.frame.index
         return index if index.is_unique and index.nlevels == 1 else pd.RangeIndex(len(index))
 

@@ -1,11 +1,19 @@
-"""Numbers and angles as surveyors type them."""
+"""Names, numbers and angles as surveyors type them."""
 
 import re
 from math import isfinite
+from unicodedata import normalize
+
+PADDING = " \t\r\n\0\xa0\u200b\ufeff"
 
 _DMS = re.compile(
     r"""([+-]?)\s*(\d{1,3})\s*[-°º:\s]\s*(\d{1,2})\s*[-'′’:\s]\s*(\d{1,2}(?:\.\d*)?)\s*(?:["″”]|'')?"""
 )
+
+
+def point_name(text: object) -> str:
+    """Return a name without padding, and with each accent in one form."""
+    return normalize("NFC", str(text)).strip().strip(PADDING)
 
 
 def number(text: str) -> float | None:
