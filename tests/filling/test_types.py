@@ -123,3 +123,19 @@ def test_later_changes_to_the_input_do_not_reach_the_result(make):
     array[:] = -1
     assert np.asarray(filling.table)[:, 1].tolist() == [1, 1, 2]
     assert filling.apply(np.array([[4, np.nan]])).tolist() == [[4, 2]]
+
+
+def test_several_levels_of_labels_and_unusual_columns():
+    table = pd.DataFrame(
+        {
+            ("size", "x"): X,
+            ("size", "band"): pd.cut([1, np.nan, 9], [0, 5, 10]),
+            ("other", "lists"): [[1], None, [2]],
+        }
+    ).set_axis(pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]))
+    filling = pp.fill(table, check=True)
+    assert filling.table.dtypes.equals(table.dtypes)
+    assert filling.table.iloc[1, 1] == pd.Interval(0, 5)
+    assert filling.donors.iloc[0, :3].tolist() == [("a", 2), ("size", "band"), ("a", 1)]
+    assert filling.unfilled.iloc[0].tolist() == [("a", 2), ("other", "lists"), "free text"]
+    assert "Filled 1 of 2 gaps" in repr(filling)

@@ -75,7 +75,8 @@ class Column:
         return cells.to_numpy(dtype=float, na_value=np.nan)
 
     def _days(self, cells: pd.Series) -> Floats:
-        return ((_as_times(cells) - self.origin) / _DAY).to_numpy(dtype=float, na_value=np.nan)
+        days: pd.Series = (_as_times(cells) - self.origin) / _DAY
+        return days.to_numpy(dtype=float, na_value=np.nan)
 
     def _codes(self, cells: pd.Series, levels: pd.Index) -> Floats:
         codes, values = pd.factorize(cells)
@@ -160,7 +161,7 @@ def _describe(name: Hashable, cells: pd.Series, asked_for: bool) -> Column | Unu
     if pd.isna(cells.array[:1]).all() and not cells.count():
         return "empty"
     if isinstance(cells.dtype, pd.ArrowDtype) and hasattr(cells.dtype.pyarrow_dtype, "ordered"):
-        cells = cells.array.__arrow_array__().to_pandas()  # type: ignore[attr-defined]
+        cells = cells.array.__arrow_array__().to_pandas()
     kind = _KINDS.get(pd.api.types.infer_dtype(cells.dropna() if cells.dtype == object else cells))
     if kind == "date":
         return Column(name, kind, origin=_as_times(cells).min())

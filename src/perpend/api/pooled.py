@@ -160,8 +160,8 @@ def _notes(terms: pd.DataFrame, fits: list["Fit"], filling: Filling) -> tuple[st
             f"Donors were matched on {extras} more columns than the model has. Unrelated ones pull "
             "the slopes towards zero: set match to the model's columns and those that predict them."
         )
-    sometimes = np.array([fit.terms["estimate"].isna() for fit in fits])
-    if len(unsteady := terms.index[sometimes.any(axis=0) & ~sometimes.all(axis=0)]):
+    aliased = [set(fit.aliased) for fit in fits]
+    if unsteady := sorted(set.union(*aliased) - set.intersection(*aliased)):
         notes.append(f"Some drawn tables cannot determine {named('term', unsteady)}.")
     notes += [note for note in fits[0].notes if all(note in fit.notes for fit in fits)]
     return tuple(dict.fromkeys([*notes, *filling.notes]))

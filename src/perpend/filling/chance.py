@@ -32,9 +32,9 @@ def content_keys(values: Floats) -> Keys:
 
 def _scrambled(keys: Keys) -> Keys:
     """The output function of the SplitMix64 generator."""
-    keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
-    return keys ^ keys >> 31
+    keys = (keys ^ keys >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ keys >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return keys ^ keys >> np.uint64(31)
 
 
 def draw_donors(rows: Rows, plan: Plan, plain: Cells, rng: np.random.Generator) -> Cells:

@@ -107,5 +107,6 @@ def _correlations(column: Floats, others: Floats, weights: Floats) -> Floats:
     w /= w.sum(axis=0)
     x, y = column[:, None] - column @ w, np.nan_to_num(others)
     y -= (w * y).sum(axis=0)
-    products: Floats = (w * x * y).sum(axis=0)
-    return products / np.sqrt((w * x * x).sum(axis=0) * (w * y * y).sum(axis=0))
+    xy, xx, yy = ((w * a * b).sum(axis=0) for a, b in ((x, y), (x, x), (y, y)))
+    correlations: Floats = xy / np.sqrt(xx * yy)
+    return correlations

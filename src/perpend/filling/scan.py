@@ -14,6 +14,7 @@ from perpend.filling.shortlist import (
     ROUGHNESS,
     VALUE,
     WEIGHT,
+    ZERO,
     Search,
     Shortlist,
     choose,
@@ -58,7 +59,7 @@ def search_all(search: Search, order: Ints, starts: Ints, scan: Scan) -> None:
                 _measure(shortlist, search.share, tiles, start, stretch, squares, r - first)
         for r in batch:
             shortlist = open_list(search, order[starts[r]])
-            count, limit = 0, np.float32(np.inf)
+            count, limit = ZERO, np.float32(np.inf)
             for t in range(len(tiles)):
                 tile = load(squares, r - first, t)
                 if places_at_most(tile, limit):

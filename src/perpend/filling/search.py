@@ -35,7 +35,7 @@ def search_pool(search: Search, rows: Ints, pool: Ints) -> None:
         if tree.tiles.nbytes > _CACHE:  # Then let neighbours follow each other, to share leaves.
             parts = spans(len(rows), 16 * _BLOCK_ROWS)
             homes = map_blocks(lambda part: home_leaves(search, rows[part], tree), parts)
-            keys = np.concatenate(homes).astype(np.uint64) << 36 | keys >> 28
+            keys = np.concatenate(homes).astype(np.uint64) << np.uint64(36) | keys >> np.uint64(28)
     else:
         work = partial(search_all, scan=lay_out(search.donors, pool, search.weights))
     order = rows[np.argsort(keys)]

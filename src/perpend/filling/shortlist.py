@@ -25,6 +25,8 @@ ROUGHNESS = 2.0**-23
 _LARGEST = 1e15
 
 VALUE, WEIGHT, CAP = range(3)
+# Given a literal 0, Numba would compile the kernel that receives it a second time.
+ZERO: Any = np.intp(0)
 
 
 class Search(NamedTuple):

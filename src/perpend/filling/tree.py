@@ -26,6 +26,7 @@ from perpend.filling.lanes import (
 from perpend.filling.shortlist import (
     CAP,
     VALUE,
+    ZERO,
     Search,
     choose,
     offer_near,
@@ -106,7 +107,7 @@ def home_leaves(search: Search, rows: Ints, tree: Tree) -> Ints:
     homes = np.empty(len(rows), np.intp)
     for i in range(len(rows)):
         shortlist = open_list(search, rows[i])
-        node = np.intp(0)
+        node = ZERO
         while node < len(low):
             boxes = _box_squares(shortlist.columns, shortlist.terms, low, high, node)
             near = places_at_most(boxes, least(boxes))
@@ -123,7 +124,7 @@ def search_tree(search: Search, order: Ints, starts: Ints, tree: Tree) -> None:
     for r in range(len(starts) - 1):
         shortlist = open_list(search, order[starts[r]])
         columns, terms = shortlist.columns, shortlist.terms
-        count, limit, depth = np.intp(0), np.float32(np.inf), np.intp(0)
+        count, limit, depth = ZERO, np.float32(np.inf), ZERO
         path[0] = 0
         store(waiting, 0, 0, _box_squares(columns, terms, tree.low, tree.high, depth))
         while True:

@@ -109,9 +109,9 @@ def luck_by_label(given: Given, seed: int) -> Floats:
     index = given.frame.index
     if given.file:  # However a file's rows are numbered, the command and the library agree.
         index = pd.RangeIndex(len(index))
-    if index.dtype.kind in "iu":
-        return luck_of(index.to_numpy().astype(np.uint64), seed)
-    return luck_of(pd.util.hash_pandas_object(index).to_numpy(), seed)
+    numbered = index.dtype.kind in "iu" and not index.hasnans
+    keys = index if numbered else pd.util.hash_pandas_object(index)
+    return luck_of(keys.to_numpy().astype(np.uint64), seed)
 
 
 @dataclass(frozen=True, eq=False)

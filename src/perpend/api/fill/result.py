@@ -25,6 +25,10 @@ _CHECK_SPECS = [
 ]
 
 
+def _index(names: list[Hashable]) -> pd.Index:
+    return pd.Index(names, name="column", tupleize_cols=False)
+
+
 def flag_name(name: Hashable, taken: pd.Index) -> str:
     """Return the name of the column that flags the filled cells of `name`."""
     if (flag := f"{name}_filled") in taken:
@@ -96,7 +100,7 @@ class Filling(Result):
                 reason = (
                     notes.UNUSABLE[kinds.left_out[name]] if name in kinds.left_out else "no group"
                 )
-                parts.append((rows, pd.Index([name]).repeat(len(rows)), np.full(len(rows), reason)))
+                parts.append((rows, _index([name]).repeat(len(rows)), np.full(len(rows), reason)))
         positions, names, reasons = zip(*parts, strict=True)
         order = np.argsort(rows := np.concatenate(positions), kind="stable")
         columns = {
@@ -116,7 +120,7 @@ class Filling(Result):
             "gaps": [int(self._given.frame[name].isna().sum()) for name in self._names],
             "filled": np.bincount(cells.column[cells.donor >= 0], minlength=len(used)),
         }
-        return pd.DataFrame(columns, self._names.rename("column"))
+        return pd.DataFrame(columns, self._names)
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
@@ -190,7 +194,7 @@ class Filling(Result):
         """
         donors = self._donors
         columns, figures = check_filling(donors.rows, donors.plan, donors.seed)
-        names = pd.Index(donors.columns.names, name="column").take(columns)
+        names = _index(donors.columns.names).take(columns)
         return pd.DataFrame(figures, names)
 
     def summary(self) -> Summary:
@@ -222,7 +226,7 @@ class Filling(Result):
         """What the given table calls the donors' columns."""
         have = self._given.frame.columns
         names = self._donors.columns.names
-        return pd.Index([name if name in have else find_column(name, have) for name in names])
+        return _index([name if name in have else find_column(name, have) for name in names])
 
     def _patches(self, cells: Cells) -> Patches:
         found, patches = cells.donor >= 0, {}
