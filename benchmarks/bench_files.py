@@ -1,17 +1,26 @@
 """Reading and writing tables, against pandas."""
 
+import gzip
 import io
+import os
+import resource
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xlsxwriter
 
 import perpend as pp
 from benchmarks.harness import Row, timed
 from perpend.output.csv import write_csv
 from perpend.output.json import json_pieces
 from perpend.summary import Summary, Table
+
+_CAP_BYTES = 3 * 10**9
+_CAP_SECONDS = 20
 
 
 def _numbers(rows, columns=20):
@@ -62,3 +71,45 @@ def bench_json():
     ours, _ = timed(lambda: io.BytesIO().writelines(json_pieces(summary)))
     theirs, _ = timed(lambda: frame.to_json(orient="records", double_precision=15))
     yield Row("JSON, 1M × 8", "pandas to_json", ours, theirs, remark="pandas keeps 15 decimals")
+
+
+def _oversized(folder):
+    """Yield small files that would each fill the memory if they were taken at their word."""
+    (path := folder / "bomb.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**22) * 1000)
+    yield "gzip of 17 GB", path
+    with (path := folder / "huge.csv").open("wb") as stream:
+        stream.truncate(5 * 10**9)
+    yield "file of 5 GB", path
+    with xlsxwriter.Workbook(path := folder / "far.xlsx", {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", 1)
+        sheet.write("XFD1048576", 1)
+    yield "sheet of 17 billion cells", path
+    (path := folder / "wide.csv").write_text("a," * 5_000_000)
+    yield "row of 5 million cells", path
+    (path := folder / "padded.csv").write_text("1,2\n" * 400_000 + "," * 90_000)
+    yield "row of 90,000 cells below 400,000 of two", path
+
+
+def bench_limits():
+    """Each refusal must come within a cap on memory and processor time. Needs Linux."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (_CAP_BYTES, _CAP_BYTES))
+        resource.setrlimit(resource.RLIMIT_CPU, (_CAP_SECONDS, _CAP_SECONDS))
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, path in _oversized(Path(folder)):
+            line = [sys.executable, "-m", "perpend", "fill", path]
+            with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, preexec_fn=cap) as run:
+                message = run.stderr.read()
+                usage = os.wait4(run.pid, 0)[2]
+            yield Row(
+                f"refuse a {name}",
+                "the cap on processor time",
+                usage.ru_utime + usage.ru_stime,
+                _CAP_SECONDS,
+                at_most=1,
+                accurate="limit" in message or "nearly all empty" in message,
+                remark=f"peak {usage.ru_maxrss / 1e3:.0f} MB, capped at {_CAP_BYTES / 1e9:g} GB",
+            )

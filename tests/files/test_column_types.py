@@ -41,6 +41,8 @@ def test_names_keep_their_spelling():
     assert column("101", "102", "Rp1", name="from") == ["101", "102", "Rp1"]
     assert column("1.1", "1.10", text=["V"]) == ["1.1", "1.10"]
     assert column("1.1", "1.10") == [1.1, 1.1]
+    assert columns("bod,z\n1.1,5\n1.10,6\n")["bod"] == ["1.1", "1.10"]
+    assert column("24", "21.60", name="target") == [24, 21.6]
     assert column("007", "12", numeric=["v"]) == [7, 12]
 
 

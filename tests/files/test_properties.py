@@ -19,12 +19,12 @@ from perpend.formats.table import ReadOptions, grid_numbers, read_grid
 from perpend.output.patched import patch_of, patched_text
 from tests.files.helpers import columns, read, workbook
 
-CELLS = st.sampled_from(
-    """1 -2 007 1.5 1,5 1,234 1.234 1e999 +3 (4) 5- nan NA - #N/A true a Total id mm 5% $3 "q" "
-    99999999999999999999 2024-01-31 01/02/2024 31.02.2024 0001-01-01 2024-01-31T25:00Z =A1 é ² 2001
-    sep=; ``` \0 \ufeff""".split()  # noqa: SIM905
-    + ["", "", " ", "# c", "1 234", "3 Jan 2024 1:00 PM", '"a\nb"', "x y"]
+SPELLINGS = (
+    "1|-2|007|1.5|1,5|1,234|1.234|1 234|1e999|+3|(4)|5-|5%|$3|99999999999999999999|2001|²|||| "
+    '|nan|NA|-|#N/A|true|a|é|x y|Total|id|mm|"q"|"|"a\nb"|=A1|sep=;|# c|```|\0|\ufeff'
+    "|2024-01-31|01/02/2024|31.02.2024|0001-01-01|2024-01-31T25:00Z|3 Jan 2024 1:00 PM"
 )
+CELLS = st.sampled_from(SPELLINGS.split("|"))
 OPTIONS = st.fixed_dictionaries(
     {},
     optional={

@@ -52,7 +52,7 @@ def type_columns(
     def look(name: str) -> Evidence:
         if name in text:
             return Evidence(ColumnType("text"))
-        return examine(name, cells[name], options, numeric=name in numeric)
+        return examine(name, cells[name], options, numeric=name in numeric, first=name == names[0])
 
     evidence = dict(zip(names, map_blocks(look, names, task="Reading columns"), strict=True))
     file_gaps = {gap for each in evidence.values() for gap in each.type.gaps}

@@ -42,13 +42,15 @@ class Evidence:
     kept: str = ""
 
 
-def examine(name: str, cells: Cells, options: ReadOptions, *, numeric: bool) -> Evidence:
-    """Look at a column. With `numeric`, the user has said that it holds numbers."""
+def examine(
+    name: str, cells: Cells, options: ReadOptions, *, numeric: bool, first: bool = False
+) -> Evidence:
+    """Look at a column, perhaps the `first`. With `numeric`, the user says it holds numbers."""
     names_things = not numeric and NAMING.fullmatch(name) is not None
     evidence = _plain_numbers(cells, options) or _by_spelling(cells, options, numeric, names_things)
     if evidence.type.kind != "number" or numeric:
         return evidence
-    kept = _spelling_at_risk(cells, evidence, names_things)
+    kept = _spelling_at_risk(cells, evidence, names_things or (first and _numbered_in_parts(cells)))
     return Evidence(ColumnType("text"), kept=kept) if kept else evidence
 
 
@@ -147,6 +149,15 @@ def _marked(cells: Cells) -> str:
 
 def _first(cells: Cells, where: Bools) -> str:
     return str(cells[int(where.argmax())].as_py()) if where.any() else ""
+
+
+def _numbered_in_parts(cells: Cells) -> bool:
+    """Tell whether `cells` are distinct labels that run like 1.1, 1.2, ... 1.10."""
+    head = cells[:_GLANCE].to_pylist()
+    labels = set(head)
+    return len(labels) == len(head) and any(
+        re.fullmatch(r"\d+\.[1-9]", each or "") and each + "0" in labels for each in labels
+    )
 
 
 def _spelling_at_risk(cells: Cells, evidence: Evidence, names_things: bool) -> str:

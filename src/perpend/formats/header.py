@@ -22,9 +22,9 @@ _SYMBOL = (
 _UNIT = re.compile(rf"[(\[].*[)\]]|(?:{_SYMBOL})(?:/(?:{_SYMBOL}))?|[-–%‰$€£]|°[CF]?|cc|years?")
 # Headers of columns that name things, such as survey points.
 NAMING = re.compile(
-    r"(?i:from|to|at|(back|fore)_?sight|bs|fs|points?|pt|station|target|benchmark|names?|labels?"
-    r"|id|code|key|no\.?|nr\.?|#|№|zip|postcode|phone|Unnamed: 0|von|nach|punkt|от|до|пункт|точка"
-    r"|(from|to)[\W_]?(point|pt|station)|.*[\W_](id|name|code|no|nr)\.?|id[\W_].*)|.*[a-z](Id|ID)"
+    r"(?i:from|to|(back|fore)_?sight|point|pt|station|benchmark|names?|labels?"
+    r"|id|code|key|no\.|nr\.?|#|№|zip|postcode|phone|Unnamed: 0|von|nach|punkt|от|до|пункт|точка"
+    r"|(from|to)[\W_]?(point|pt|station)|.*[\W_](id|name|code|nr)\.?|id[\W_].*)|.*[a-z](Id|ID)"
 )
 
 
@@ -150,8 +150,8 @@ def _is_header(grid: Grid, head: _Head, records: Ints, top: int) -> bool:
 
 def _holds_units(grid: Grid, head: _Head, records: Ints, position: int) -> bool:
     cells = [cell for cell in grid.row(records[position]) if cell]
-    return (
-        bool(head.present[position, head.numeric].any())
+    return bool(
+        head.present[position, head.numeric].any()
         and not head.values[position, head.numeric].all()
         and all(map(_UNIT.fullmatch, cells))
         and (head.words[position, head.numeric].any() or not head.present[position].all())

@@ -73,6 +73,8 @@ def read_file(
     source, options = load(path), options or ReadOptions()
     if is_parquet(source):
         frame, notes = read_parquet(source)
+        if options != ReadOptions():
+            notes += (f"{source.name} is Parquet, so the options for reading do not apply to it.",)
         return TableFile(frame, notes, source.path, source.name, np.arange(1, len(frame) + 1))
     grid = read_grid(source, options)
     layout = find_layout(grid, options)

@@ -20,8 +20,8 @@ from perpend.phrases import listed
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_COLUMN_LETTERS = re.compile(rb"""c r=["']([A-Z]+)""")
-_ROW_NUMBER = re.compile(rb"""row r=["'](\d{1,12})""")
+_COLUMN_LETTERS = re.compile(rb""" r=["']([A-Z]+)""")
+_ROW_NUMBER = re.compile(rb""" r=["'][A-Z]*(\d{1,12})""")
 
 
 def is_workbook(source: Source) -> bool:
@@ -108,7 +108,7 @@ def _check_archive(source: Source) -> None:
             if "sheets/" in part.filename and part.filename.endswith(".xml"):
                 xml = archive.read(part)
                 letters = max(set(_COLUMN_LETTERS.findall(xml)), key=_column_number, default=b"")
-                height = max(map(int, _ROW_NUMBER.findall(xml)), default=0)
+                height = max(map(int, set(_ROW_NUMBER.findall(xml))), default=0)
                 check_shape(source.name, height, _column_number(letters), len(xml) // 4)
 
 

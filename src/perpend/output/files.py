@@ -51,7 +51,7 @@ def write_data(summary: Summary, suffix: str, stream: BinaryIO, key: str | None)
     elif suffix == ".xlsx":
         return _write_workbook(summary, table, stream, alone=key is not None)
     else:
-        return _write_text(table, stream, "\t" if suffix == ".tsv" else ",")
+        return _write_text(table, stream, suffix)
     return []
 
 
@@ -62,13 +62,13 @@ def _write_parquet(table: Table, stream: BinaryIO) -> None:
     pq.write_table(pa.table(arrow_columns(frame), names=list(frame.columns)), stream)
 
 
-def _write_text(table: Table, stream: BinaryIO, separator: str) -> list[str]:
+def _write_text(table: Table, stream: BinaryIO, suffix: str) -> list[str]:
     patch = patch_of(table.source, table.load())
-    if patch and not patch.for_workbook and separator in (",", patch.origin.separator):
+    if patch and patch.suits(suffix):
         content, notes = patched_text(patch)
         stream.write(content)
         return notes
-    return write_csv(flat_frame(table, unnamed=""), stream, separator)
+    return write_csv(flat_frame(table, unnamed=""), stream, "\t" if suffix == ".tsv" else ",")
 
 
 def _write_workbook(summary: Summary, table: Table, stream: BinaryIO, *, alone: bool) -> list[str]:

@@ -36,6 +36,12 @@ class Patch:
         """Tell whether the file is a workbook, and not text."""
         return is_workbook(self.origin.source)
 
+    def suits(self, suffix: str) -> bool:
+        """Tell whether a text file with this suffix may have the original's separator."""
+        usual = {".csv": (",", ";"), ".tsv": ("\t",)}[suffix]
+        named_so = suffix in map(str.lower, self.origin.source.path.suffixes)
+        return not self.for_workbook and (named_so or self.origin.separator in usual)
+
     @property
     def added(self) -> pd.DataFrame:
         """Return the columns that the file does not have."""
@@ -99,10 +105,10 @@ def _edits(patch: Patch, grid: Grid) -> tuple[dict[int, list[tuple[int, str]]], 
         put(j, records, cells.take(records))
     for j, name, rows in patch.filled():
         put(j, layout.rows[rows], _as_typed(patch, name, rows, pick(grid.columns[j], layout.rows)))
-    for j, (name, column) in enumerate(patch.added.items(), grid.widths[layout.rows[0]]):
+    for j, (heading, column) in enumerate(patch.added.items(), grid.widths[layout.rows[0]]):
         put(j, layout.rows, _spelled(column, patch.decimal))
         if layout.header is not None:
-            put(j - layout.header_shortfall, np.array([layout.header]), pa.array([name]))
+            put(j - layout.header_shortfall, np.array([layout.header]), pa.array([heading]))
     return edits, formulas
 
 
@@ -151,9 +157,9 @@ def patched_sheets(patch: Patch) -> list[Sheet]:
         values = plain(arrow_columns(patch.after[[name]].iloc[filled])[0]).to_pylist()
         for record, value in zip(layout.rows[filled], values, strict=True):
             rows[record][j] = value
-    for name, column in zip(patch.added, arrow_columns(patch.added), strict=True):
+    for heading, column in zip(patch.added, arrow_columns(patch.added), strict=True):
         if layout.header is not None:
-            rows[layout.header].append(name)
+            rows[layout.header].append(heading)
         for record, value in zip(layout.rows, plain(column).to_pylist(), strict=True):
             rows[record].append(value)
     sheets[position] = replace(sheets[position], rows=rows, header=layout.header, hidden=False)
