@@ -19,6 +19,9 @@ LAYOUTS = {
     "side only": "A,0,3,4,5|B,3,0,5,4|C,4,5,0,3|D,5,4,3,0",
     "columns reordered": "·,D,C,B,A|A,5,4,3,0|B,4,5,0,3|C,3,0,5,4|D,0,3,4,5",
     "title and margins": "Distances||,,A,B,C,D|,A,0,3,4,5|,B,3,0,5,4||,C,4,5,0,3|,D,5,4,3,0|,,,",
+    "total": "·,A,B,C,D|A,0,3,4,5|B,3,0,5,4|C,4,5,0,3|D,5,4,3,0|Total,12,12,12,12",
+    "empty column": "city,,A,B,C,D|A,,0,3,4,5|B,,3,0,5,4|C,,4,5,0,3|D,,5,4,3,0",
+    "upper, no header": "A,,3,4,5|B,,,5,4|C,,,,3|D,,,,",
     "dashes": "·,A,B,C,D|A,-,3,4,5|B,3,-,5,4|C,4,5,-,3|D,5,4,3,-",
     "crosses": "·,A,B,C,D|A,x,3,4,5|B,3,x,5,4|C,4,5,x,3|D,5,4,3,x",
     "lower": "·,A,B,C,D|A,0,,,|B,3,0,,|C,4,5,0,|D,5,4,3,0",
@@ -68,6 +71,7 @@ def test_labels_that_are_numbers_stay_as_typed(tmp_path, layout):
     ("layout", "message"),
     [
         ("", "empty"),
+        ("·,A,B,C|A,0,3,4|B,3,0,5|C,4,5,0|all,7,8,9", "4 rows and 3 columns"),
         ("·,A,B,C", "no dissimilarities"),
         ("·,A,B,C|A,0,3,4|B,3,0,5o|C,4,5,0", "line 3 has '5o' in cell 4"),
         ("·,A,B,C,D|A,0,3,4,5|B,3,0,4|C,4,5,0,3|D,5,4,3,0", "line 3 has fewer cells"),

@@ -59,7 +59,8 @@ def shaken(y: Floats, distinct: Ints, rng: np.random.Generator) -> Floats:
 
     The gradient cannot part two points on one spot, nor lift a map out of a subspace.
     """
-    y = y - y.mean(axis=0)
+    y = y.copy()
+    y -= y.mean(axis=0)
     size = _SHAKE * (float(np.abs(y).max()) or 1.0)
     along = y @ rng.normal(size=y.shape[1])
     order = distinct[np.argsort(along[distinct])]

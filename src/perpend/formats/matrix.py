@@ -9,6 +9,7 @@ import pandas as pd
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.formats.grid import Grid, flags
+from perpend.formats.layout import _without_totals
 from perpend.formats.parquet import is_parquet
 from perpend.formats.source import Location, load
 from perpend.formats.table import ReadOptions, grid_numbers, read_file, read_grid
@@ -74,13 +75,11 @@ def read_matrix(path: Location, options: ReadOptions | None = None) -> MatrixFil
     cells = cells.without(0, bool(side))
     _check_numbers(cells)
 
-    if side and top and (top[0] is None or len(list(filter(None, top))) > len(side)):
-        top = top[1:]  # The corner.
-    elif side and len(top) > 1 and top[0] != side[0] and top[-1] is not None:
-        top = top[1:]
-    values, labels = _squared(cells, [name for name in top if name], side)
-    index = pd.Index(labels) if labels else pd.RangeIndex(1, len(values) + 1)
     columns = [name for name in top if name]
+    if side and top and top[0] and (len(columns) > len(side) or (top[0] != side[0] and top[-1])):
+        del columns[0]  # The corner names the labels.
+    values, labels = _squared(cells, columns, side)
+    index = pd.Index(labels) if labels else pd.RangeIndex(1, len(values) + 1)
     frame = pd.DataFrame(
         values, index, columns if len(columns) == len(index) else index, copy=False
     )
@@ -88,21 +87,26 @@ def read_matrix(path: Location, options: ReadOptions | None = None) -> MatrixFil
 
 
 def _in_use(grid: Grid, options: ReadOptions) -> tuple[_Cells, tuple[str, ...]]:
-    """Return the cells without titles, empty rows and empty columns at the sides."""
+    """Return the cells without titles, totals, and empty rows and columns."""
     records = np.flatnonzero((grid.filled > 0) & (grid.lines > (options.skip or 0)))
     if not len(records):
         raise InputError(f"{grid.name} is empty. It should hold a matrix of dissimilarities.")
     values, words, notes = grid_numbers(grid, options)
     filled = np.column_stack([flags(column.is_valid()) for column in grid.columns])
-    if options.skip is None and (
-        titles := _count_titles(grid.filled[records], values[records[:20]])
-    ):
+    titles = _count_titles(grid.filled[records], values[records[:20]])
+    said = list(notes)
+    if titles and options.skip is None:
         records = records[titles:]
-        notes = (f"The matrix starts on line {grid.lines[records[0]]}, below a title.", *notes)
+        said.append(f"The matrix starts on line {grid.lines[records[0]]}, below a title.")
+    last_label = next(filter(None, grid.row(records[-1])))
+    if len(records) > 2 and last_label not in grid.row(records[0]):
+        records = _without_totals(grid, records, said)
     columns = np.flatnonzero(filled[records].any(axis=0))
-    columns = np.arange(columns[0], columns[-1] + 1)
+    if words[records[0]].sum() < 2 and len(columns) < len(records) + 1:
+        # With no header to tell, an empty column may be an upper triangle's diagonal.
+        columns = np.arange(columns[0], columns[-1] + 1)
     at = np.ix_(records, columns)
-    return _Cells(grid, records, columns, values[at], words[at], filled[at]), notes
+    return _Cells(grid, records, columns, values[at], words[at], filled[at]), tuple(said)
 
 
 def _count_titles(sizes: Ints, values: Floats) -> int:
@@ -179,13 +183,15 @@ def _squared(
     rows = len(values)
     lengths = np.max(filled * np.arange(1, filled.shape[1] + 1), axis=1, initial=0)
     width = max(int(lengths.max()), len(top))
-    if rows > 1 and (np.diff(lengths) == -1).all():  # An upper triangle, pushed to the left.
+    pushed_left = rows > 1 and lengths[-1] <= 1 and (np.diff(lengths) == -1).all()
+    if pushed_left:  # An upper triangle, without the blanks that would align it.
         width = max(width, rows)
         values = np.pad(values, ((0, 0), (0, width)), constant_values=np.nan)[:, :width]
         values = np.array([np.roll(row, width - k) for row, k in zip(values, lengths, strict=True)])
     elif width <= rows + 1:
         _check_lengths(cells, lengths)
-    if not rows - 1 <= width <= rows + 1:
+    triangle = pushed_left or not (np.triu(filled, 1).any() and np.tril(filled, -1).any())
+    if abs(width - rows) > triangle:
         raise InputError(
             f"{cells.grid.name} has {counted(rows, 'row')} and {counted(width, 'column')} of "
             "numbers, so it is not a square matrix or a triangle. If it is a table of variables, "
@@ -217,9 +223,8 @@ def _with_diagonal(
     known = ~np.isnan(square)
     lower, upper = not np.triu(known, 1).any(), not np.tril(known, -1).any()
     # A diagonal that is the same throughout, such as ones, is a true one: of similarities.
-    if not np.nan_to_num(diagonal).any() or (
-        rows > 1 and np.ptp(diagonal) == 0 and not (top and side and top[:rows] != side)
-    ):
+    shifted = top and side and top[:rows] != side
+    if not np.nan_to_num(diagonal).any() or (rows > 1 and np.ptp(diagonal) == 0 and not shifted):
         return square[:n, :n], labels
     if lower and (not side or (top and top[0] != side[0])) and len(top) in (0, rows, rows + 1):
         labels = [top[0], *side] if side else [*top] if len(top) > rows else []

@@ -111,7 +111,7 @@ def pair_list(frame: pd.DataFrame) -> PairList:
     delta, weight = values["dissimilarity"], values["weight"]
     if (wrong := (np.isnan(weight) & ~np.isnan(delta)) | (delta > LARGEST)).any():
         raise InputError(
-            f"Row {frame.index[int(wrong.argmax())]} of the pairs has no weight, or a dissimilarity too "
+            f"Row {frame.index[wrong][0]} of the pairs has no weight, or a dissimilarity too "
             "large to be squared. Correct it, or give a weight of 0 to leave the pair out."
         )
     return PairList(pd.Index(labels), ends, delta, weight)
