@@ -120,6 +120,8 @@ def test_unusable_inputs_are_refused(table):
         ((np.ones((2, 5001)), [1, 2]), {}, "limit is 5,000"),
         (("y ~ x", table), {"penalty": 1}, "Set method to ridge"),
         (("y ~ x", table), {"covariance": "cluster"}, "need cluster to name a column"),
+        (("y ~ x", table), {"weights": [1e30] + [1] * 89}, "lighter rows are lost"),
+        ((table, "y ~ x"), {}, "formula comes before the table"),
         (("y ~ x", table), {"level": 95}, "between 0 and 1"),
     ]:
         with pytest.raises(pp.InputError, match=message):

@@ -80,6 +80,7 @@ def test_degenerate_models_explain_themselves(table, formula, sentence):
 
 def test_powers_of_one_column_are_not_called_nearly_dependent(table):
     assert notes("y ~ x + I(x^2) + I(x^3) + z + g", table) == ""
+    assert "nearly" not in notes("y ~ 0 + g + I(x + 2000)", table)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 4, 90])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
@@ -14,13 +15,20 @@ def test_predictions_match_statsmodels_in_any_column_order(table):
     assert_allclose(fit.predict(table[["w", "g", "x"]][:6].rename(columns={"g": "G"})), expected)
 
 
-def test_arrays_predict_by_position(rng):
+@pytest.mark.parametrize("wrap", [np.asarray, lambda x: pd.DataFrame(x, columns=list("cab"))])
+def test_x_predicts_by_position(rng, wrap):
     x, y = rng.normal(size=(30, 3)), rng.normal(size=30)
-    fit = pp.fit(x, y, intercept=False)
+    fit = pp.fit(wrap(x), y, intercept=False)
     assert_allclose(fit.predict(x).fitted, x @ np.linalg.lstsq(x, y)[0])
     assert_allclose(fit.predict(x[4]), fit.predict(x[4:5]))
     with pytest.raises(pp.InputError, match="need 3 columns like X, not 2"):
         fit.predict(x[:, :2])
+
+
+def test_one_row_can_be_a_series_or_single_values(table):
+    fit = pp.fit("y ~ x + g", table)
+    for row in (table.loc[7], dict(table.loc[7])):
+        assert_allclose(fit.predict(row).fitted, fit.rows.fitted[7])
 
 
 def test_predictions_outside_the_data_are_noted(table, rng):

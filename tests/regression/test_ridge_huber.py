@@ -54,9 +54,15 @@ def test_huber_matches_statsmodels_and_names_the_wild_row(table, small_blocks):
     assert fit.notes[0].startswith(("Row 17 ", "Rows 17"))
 
 
-def test_huber_finds_the_line_that_most_rows_lie_on_exactly():
+def test_huber_treats_an_instruments_overflow_code_like_any_wild_value(table):
+    wild = [table.assign(y=table.y.mask(table.index == 3, value)) for value in (1e3, 9.9e37)]
+    mild, code = (pp.fit("y ~ x + z", each, method="huber") for each in wild)
+    assert_allclose(code.terms, mild.terms, rtol=1e-6)
+
+
+@pytest.mark.parametrize("line", [(3, 0.1), (0, 0)])
+def test_huber_finds_the_line_that_most_rows_lie_on_exactly(line):
     x = np.arange(20.0)
-    y = 3 + 0.1 * x + 50 * (x == 7)
-    fit = pp.fit(x, y, method="huber")
-    assert_allclose(fit.terms.estimate, [3, 0.1])
+    fit = pp.fit(x, line[0] + line[1] * x + 50 * (x == 7), method="huber")
+    assert_allclose(fit.terms.estimate, line, atol=1e-12)
     assert "exact in more than half of the rows" in fit.notes[0]

@@ -112,6 +112,12 @@ class Factor:
         slack = _NEGLIGIBLE * (np.abs(z) + typical[:, None]) + 1e-14 * np.abs(values)
         return np.asarray((np.abs(relations @ z) > np.abs(relations) @ slack).any(axis=0))
 
+    def centred_lengths(self) -> Floats:
+        """Return each column's length about its mean, whether or not there is an intercept."""
+        high = self.moments.high
+        squares = np.maximum(high.diagonal() - high[0] / high[0, 0] * high[0], 0.0)
+        return np.asarray(np.sqrt(squares) / self.moments.origin.scale)
+
     def growth(self) -> Floats:
         """Return, for each basis column and then y, how much elimination magnifies errors in G.
 

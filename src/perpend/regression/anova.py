@@ -24,6 +24,7 @@ class Term:
     inputs: frozenset[str]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def sequential(factor: Factor, terms: Sequence[Term]) -> Floats:
     """Return df, sum of squares, mean square, F and p for each term, then for the residuals.
 
@@ -40,6 +41,7 @@ def sequential(factor: Factor, terms: Sequence[Term]) -> Floats:
     return np.column_stack([df, sums, means, f, f_tail(f, df, dof)])
 
 
+@np.errstate(over="ignore")
 def adjusted(model: Model, terms: Sequence[Term]) -> Floats:
     """Return df, sum of squares, F and p for each term, under the model's own covariance.
 

@@ -18,11 +18,13 @@ MOST_STEPS = 500
 _MEDIAN_OF_ABS_NORMAL = 0.6745
 # Steps end when no residual moves by this share of the scale.
 _SETTLED = 1e-11
+# Where the fitted surface is 0 nothing rounds, so the scale stops at this share of its start.
+_LEAST_SCALE = 1e-60
 
 
 @dataclass(frozen=True)
 class Reweighting:
-    """Each row's final factor on its weight, and the coefficients' digits that had settled."""
+    """Each row's final factor on its weight, and the digits that the coefficients keep."""
 
     weights: Floats
     converged: bool
@@ -36,22 +38,25 @@ def huber(rows: HeldRows, plain: Factor, solver: str) -> tuple[Model, Reweightin
     """
     model = least_squares(plain)
     if not plain.residual_length:
-        return model, Reweighting(np.ones(rows.count), True, math.inf)
+        return model, Reweighting(np.ones(rows.count), True, plain.digits())
     factor, residual = plain, _residuals(rows, plain)
     steps, converged = 0, False
+    least = _LEAST_SCALE * float(np.abs(residual).max())
     while not converged and steps < MOST_STEPS:
-        scale = max(_scale(residual), _rounding(factor))
+        scale = max(_scale(residual), _rounding(factor), least)
         weights = THRESHOLD / np.maximum(np.abs(residual) / scale, THRESHOLD)
         before = factor.estimates
         factor = solve(rows.reweighted(weights), intercept=plain.intercept, solver=solver)
         previous, residual = residual, _residuals(rows, factor)
         moved = np.abs(residual - previous) - plain.moments.precision.columns * np.abs(residual)
-        converged = bool(moved.max() <= _SETTLED * scale + _rounding(factor))
+        converged = bool(moved.max() <= _SETTLED * scale + max(_rounding(factor), least))
         steps += 1
     # Convergence is linear, so the steps still to come may add up to many times the last one.
     change = np.abs(factor.estimates - before) / np.where(before, np.abs(before), np.inf)
-    digits = max(0, math.floor(-math.log10(max(100 * change.max(), 1e-15))))
-    return _with_errors(model, factor, residual), Reweighting(weights, converged, digits)
+    settled = max(0, math.floor(-math.log10(max(100 * change.max(), 1e-15))))
+    digits = min(settled, factor.digits())
+    exact = _scale(residual) <= 10 * max(_rounding(factor), least)
+    return _with_errors(model, factor, residual, exact), Reweighting(weights, converged, digits)
 
 
 def _residuals(rows: HeldRows, factor: Factor) -> Floats:
@@ -63,12 +68,12 @@ def _scale(residual: Floats) -> float:
 
 
 def _rounding(factor: Factor) -> float:
-    """Return how far rounding alone can move a typical residual."""
-    terms = float(np.abs(factor.combinations[-1]) @ factor.lengths()[0])
+    """Return how far rounding can move a typical residual. y may be wild, so ŷ stands for it."""
+    terms = 2 * float(np.abs(factor.combinations[-1, :-1]) @ factor.lengths()[0][:-1])
     return 8 * factor.moments.precision.columns * terms / math.sqrt(factor.moments.count)
 
 
-def _with_errors(model: Model, final: Factor, residual: Floats) -> Model:
+def _with_errors(model: Model, final: Factor, residual: Floats, exact: bool) -> Model:
     """Give the final coefficients Huber's covariance, κ²·Σψ²/(n − k)/mean(ψ′)²·(AᵀWA)⁻¹.
 
     ψ clips a residual at the threshold, and κ = 1 + k·var(ψ′)/(n·mean(ψ′)²).
@@ -78,7 +83,7 @@ def _with_errors(model: Model, final: Factor, residual: Floats) -> Model:
     kappa = 1 + plain.rank * inside.var(ddof=1) / (model.count * inside.mean() ** 2)
     clipped = np.clip(residual, -THRESHOLD * scale, THRESHOLD * scale)
     spread = float(np.hypot.reduce(clipped) / math.sqrt(model.dof) * kappa / inside.mean())
-    if scale <= 10 * _rounding(final):
+    if exact:
         scale = spread = 0.0
     residual_row = final.combinations[-1].copy()
     residual_row[0] += residual_row @ (plain.shift - final.shift)

@@ -37,7 +37,8 @@ def ridge(plain: Factor, units: Floats, penalty: float) -> Model:
     purpose, so they have standard errors but no tests or intervals.
     """
     moments = plain.moments
-    diagonal = np.diag(penalty * (units * moments.origin.scale) ** 2)
+    with np.errstate(over="ignore"):
+        diagonal = np.diag(penalty * (units * moments.origin.scale) ** 2)
     prior = replace(moments, count=0, log_weights=0.0, high=diagonal, low=np.zeros_like(diagonal))
     factor = factorise(moments.merge(prior), intercept=plain.intercept, penalised=True)
     overlap = plain.triangle[plain.basis] @ factor.whitener.T

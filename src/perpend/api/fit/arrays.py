@@ -1,7 +1,7 @@
 """A fit's data as a matrix X and a vector y."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from perpend.api.fit.columns import Kind, read_column, refuse_infinite
 from perpend.api.fit.source import COPIED_CELLS, PerRow, Source, per_row, screen
-from perpend.api.inputs import Data, Input
+from perpend.api.inputs import Data
 from perpend.arrays import Bools, Floats
 from perpend.errors import InputError
 from perpend.parallel import spans
@@ -25,7 +25,7 @@ from perpend.regression.rows import HeldRows, Matrix
 
 @dataclass(frozen=True)
 class ArraySource(Source):
-    """Columns are named x0, x1, … after their positions, and new rows are matched by position."""
+    """Columns are named x0, x1, … after their positions."""
 
     matrix: Matrix
 
@@ -60,17 +60,6 @@ class ArraySource(Source):
     def values(self, columns: Columns, count: int, labels: pd.Index | None = None) -> Floats:
         return np.array([np.ones(count), *columns.values(), np.zeros(count)])
 
-    def new_table(self, new: Data) -> Input:
-        table, names = super().new_table(new), list(self.names[1:])
-        frame = table.frame
-        if set(names) <= set(frame.columns):
-            return table
-        if frame.shape == (len(names), 1) and np.ndim(new) == 1:
-            frame = frame.T
-        if frame.shape[1] != len(names):
-            raise InputError(f"New rows need {len(names)} columns like X, not {frame.shape[1]}.")
-        return replace(table, frame=frame.set_axis(names, axis="columns"))
-
 
 @lru_cache(maxsize=16)
 def _names(columns: int) -> tuple[str, ...]:
@@ -103,7 +92,9 @@ def from_arrays(
     matrix = Matrix(x.copy() if small else x, y, used)
     count = count if used is None else len(used)
     rows = HeldRows(matrix, count, x.shape[1] + 2, precisions, None if small else {})
-    source = ArraySource(rows, intercept, labels, used, left_out, clusters, None, (), (), matrix)
+    source = ArraySource(
+        rows, intercept, True, labels, used, left_out, clusters, None, (), (), matrix
+    )
     if search:
         _refuse_infinite(source)
     return source

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_RELATIONS = 4
 # A column is nearly dependent if the earlier ones leave less than 1/50 of its variance.
-_NEARLY = 50
+_NEARLY = math.sqrt(50)
 _FEW_DIGITS = 4
 _FEW_CLUSTERS = 20
 _MANY_GAPS = 0.05
@@ -167,11 +167,11 @@ def _near_dependence(fit: "Fit") -> Iterator[str]:
     if fit.method == "ridge" or fit.dof < 5:
         return
     inputs = {j: term.inputs for term in source.terms for j in term.columns}
-    spreads, found = factor.spreads(), []
+    spreads, centred, found = factor.spreads(), factor.centred_lengths(), []
     for j in factor.basis[1:]:
-        left = (factor.triangle[j, j] / spreads[j]) ** 2
-        if left > 1 / _NEARLY:
+        if _NEARLY * factor.triangle[j, j] >= centred[j]:
             continue
+        left = factor.triangle[j, j] / centred[j]
         shares = np.abs(factor.combinations[j, :j]) * spreads[:j]
         if shares.any() and not inputs[j] & inputs[int(shares.argmax())]:
             partners = [source.names[i] for i in np.flatnonzero(shares > 0.1 * shares.max())]
@@ -180,7 +180,7 @@ def _near_dependence(fit: "Fit") -> Iterator[str]:
         left, closest = min(found)
         others = f", and {len(found) - 1:,} more" if found[1:] else ""
         yield (
-            f"Columns are nearly dependent: {closest}, to within {math.sqrt(left):.2g} of its "
+            f"Columns are nearly dependent: {closest}, to within {left:.2g} of its "
             f"spread{others}. Their separate coefficients are uncertain, though predictions are "
             "not. Remove one, or set method to ridge."
         )

@@ -144,8 +144,8 @@ class Fit(Result):
     @serial_blas()
     def digits(self) -> float:
         """A low estimate of how many digits of every coefficient survive rounding."""
-        digits = self._model.factor.digits()
-        return digits if self._reweighting is None else min(digits, self._reweighting.digits)
+        huber = self._reweighting
+        return self._model.factor.digits() if huber is None else huber.digits
 
     @property
     def aliased(self) -> list[str]:

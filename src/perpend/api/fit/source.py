@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,12 @@ class Source(ABC):
     """`rows` are those at the positions `used` of the input, or all of them if that is `None`.
 
     `left_out` gives the positions of the others by reason, and `clusters` numbers the groups.
+    If the data came as X and y, it is `positional`: unnamed new columns are taken in X's order.
     """
 
     rows: HeldRows
     intercept: bool
+    positional: bool
     given_labels: pd.Index | None
     used: Ints | None
     left_out: Mapping[str, Ints]
@@ -95,10 +98,21 @@ class Source(ABC):
         """Return the block that new rows without gaps make. `labels` make undefined an error."""
 
     def new_table(self, new: Data) -> Input:
-        """Return new rows as a table. A mapping of single values is one row."""
+        """Return new rows as a table. Single values, by name or in order, make one row."""
+        names = list(self.kinds)
         if isinstance(new, Mapping) and not any(np.ndim(value) for value in new.values()):
             new = [dict(new)]
-        return as_table(new)
+        elif isinstance(new, pd.Series) and names and set(names) <= set(new.index):
+            new = new.to_frame().T.infer_objects()
+        table = as_table([new] if isinstance(new, Real) else new)
+        frame = table.frame
+        if not self.positional or not pd.api.types.is_integer_dtype(frame.columns):
+            return table
+        if frame.shape == (len(names), 1) and np.ndim(new) == 1:
+            frame = frame.T
+        if frame.shape[1] != len(names):
+            raise InputError(f"New rows need {len(names)} columns like X, not {frame.shape[1]}.")
+        return replace(table, frame=frame.set_axis(names, axis="columns"))
 
     def read(self, frame: pd.DataFrame) -> dict[str, Floats | Category]:
         """Return the predictors in `frame`, found by name and read as they were for the fit."""

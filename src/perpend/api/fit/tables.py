@@ -137,6 +137,7 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
     return TableSource(
         HeldRows(designed, len(labels), len(design.names) + 1, precisions, None if small else {}),
         formula.intercept,
+        given is not data,
         index,
         used,
         left_out,

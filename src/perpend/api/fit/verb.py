@@ -1,6 +1,7 @@
 """The verb `fit`."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -14,13 +15,17 @@ from perpend.api.fit.tables import Roles, from_table
 from perpend.api.inputs import Data, Names
 from perpend.api.result import Result
 from perpend.errors import InputError
-from perpend.linear.factor import NotFiniteError
+from perpend.linear.factor import Factor, NotFiniteError
 from perpend.parallel import serial_blas
 from perpend.regression import sandwich
 from perpend.regression.huber import huber
 from perpend.regression.model import Model, least_squares
 from perpend.regression.ridge import best_penalty, penalty_units, ridge
+from perpend.regression.rows import HeldRows
 from perpend.regression.solve import solve
+
+# Weights within this ratio leave every row at least half of its digits.
+_STIFF = 1e16
 
 
 def fit(
@@ -85,8 +90,8 @@ def fit(
                 return _estimate(source, options)
         except NotFiniteError:
             raise InputError(
-                "Some values or weights are too large to square, above about 1e150. "
-                "Correct them, or use a larger unit."
+                "Some values or weights are too extreme to square, beyond about 1e±150. "
+                "Correct them, or use another unit."
             ) from None
 
 
@@ -103,8 +108,7 @@ def _as_matrix(x: Data) -> np.ndarray | None:
 def _estimate(source: Source, options: Options) -> Fit:
     rows = source.rows
     plain = solve(rows, intercept=source.intercept, solver=options.solver)
-    if not plain.rank:
-        raise InputError("Every column of the model is 0, so there is nothing to fit.")
+    _check_rank(rows, plain)
     if options.method == "huber":
         model, reweighting = huber(rows, plain, options.solver)
         return Fit(source, options, model, _reweighting=reweighting)
@@ -116,6 +120,20 @@ def _estimate(source: Source, options: Options) -> Fit:
     if options.covariance == "newey-west" and lags is None:
         lags = sandwich.usual_lags(rows.count)
     return Fit(source, options, _errors(source, least_squares(plain), options, lags), lags=lags)
+
+
+def _check_rank(rows: HeldRows, plain: Factor) -> None:
+    """Refuse a rank of 0, and one that is low only because a few weights drown all the others."""
+    if not plain.rank:
+        raise InputError("Every column of the model is 0, so there is nothing to fit.")
+    weights = rows.weights
+    if weights is None or weights.max() / _STIFF < weights.min() or not len(plain.aliased):
+        return
+    if solve(replace(rows, weights=None), intercept=plain.intercept).rank > plain.rank:
+        raise InputError(
+            f"The weights run from {weights.min():.3g} to {weights.max():.3g}, so that the lighter "
+            "rows are lost in rounding. Lower the largest: 1e10 times the rest pins a row already."
+        )
 
 
 def _errors(source: Source, model: Model, options: Options, lags: int | None) -> Model:
