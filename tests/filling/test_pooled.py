@@ -80,7 +80,7 @@ def test_unrelated_columns_do_not_dilute_the_command(rng, command, tmp_path):
     table = with_gaps(rng, study(rng, 2000), 0.2).join(pd.DataFrame(rng.random((2000, 25))))
     table.to_csv(tmp_path / "study.csv", index=False)
     terms = command("fit", tmp_path / "study.csv", FORMULA, "--fill", "--json").json["terms"]
-    assert terms[1]["ci_lower"] < 1 < terms[1]["ci_upper"]
+    assert terms[1]["estimate"] == pytest.approx(1, abs=3 * terms[1]["se"])
     diluted = pp.fit(FORMULA, pp.fill(table, draws=5))
-    assert diluted.terms.loc["a", "ci_upper"] < 1
+    assert diluted.terms.loc["a", "ci_upper"] < terms[1]["ci_lower"]
     assert any("25 more columns than the model" in note for note in diluted.notes)

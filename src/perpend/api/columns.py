@@ -150,7 +150,17 @@ def sort_columns(
 
     A column that the user asked for by name (`in_use`) is never an identifier or free text.
     """
-    found = {name: _describe(name, frame[name], name in in_use) for name in names}
+    dtypes = frame.dtypes.to_dict()
+    floats = [name for name in names if dtypes[name] == np.float64]
+    # Most columns of a wide table are measurements, which need no closer look.
+    started = zip(floats, frame.head(8)[floats].notna().to_numpy().any(axis=0), strict=True)
+    plain = {name for name, seen in started if seen and not named_like_identifier(name)}
+    found = {
+        name: Column(name, "number")
+        if name in plain
+        else _describe(name, frame[name], name in in_use)
+        for name in names
+    }
     return Columns(
         tuple(each for each in found.values() if isinstance(each, Column)),
         {name: each for name, each in found.items() if isinstance(each, str)},

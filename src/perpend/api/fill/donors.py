@@ -54,7 +54,7 @@ def assign_roles(
     weight_of = _checked_weights(weights, frame.columns)
     asked_for = [*filled, *matched, *weight_of]
     labelled = label_rows(frame, label=label, ignore=ignore, in_use=[*asked_for, *groups])
-    variables = [name for name in labelled.variables if name not in groups]
+    variables = dict.fromkeys(name for name in labelled.variables if name not in groups)
     if clash := [n for n in dict.fromkeys(asked_for) if n not in variables and n not in groups]:
         raise InputError(
             f"{named('Column', clash)} {agreeing(clash, 'is', 'are')} set aside by label or "
@@ -66,7 +66,7 @@ def assign_roles(
         raise InputError("match names no column. Name some, or leave it out to match on all.")
 
     wanted = [n for n in frame if n in variables or n in groups] if columns is None else filled
-    in_play = [name for name in variables if name in wanted or match is None or name in matched]
+    in_play = [name for name in variables if match is None or name in matched or name in wanted]
     kinds = sort_columns(frame, in_play, in_use=asked_for)
     strengths = [weight_of.get(name, match is None or name in matched) for name in kinds.names]
     return Roles(labelled, kinds, wanted, columns is not None, np.array(strengths, float), groups)

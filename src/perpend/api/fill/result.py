@@ -54,7 +54,7 @@ class Filling(Result):
     @cached_property
     def table(self) -> Data:
         """The filled table, of the kind that was given; pandas for a path."""
-        return self._given.as_given(self._patches(self._cells), self._flags())
+        return self._as_given(self._cells)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -64,8 +64,7 @@ class Filling(Result):
     @cached_property
     def tables(self) -> tuple[Data, ...]:
         """One filled table for each of the `draws`, of the kind that was given."""
-        flags = self._flags()
-        return tuple(self._given.as_given(self._patches(cells), flags) for cells in self._drawn)
+        return tuple(map(self._as_given, self._drawn))
 
     def drawn_frames(self) -> Iterator[pd.DataFrame]:
         """Yield the table of each draw in pandas, one at a time and without flags."""
@@ -227,6 +226,19 @@ class Filling(Result):
         have = self._given.frame.columns
         names = self._donors.columns.names
         return _index([name if name in have else find_column(name, have) for name in names])
+
+    def _as_given(self, cells: Cells) -> Data:
+        given, source, flags = self._given, self._donors.frame, self._flags()
+        if flags or not given.holds_floats_like(source):
+            return given.as_given(self._patches(cells), flags)
+        # One array is filled in one step, where going by column would take longer than the search.
+        found = cells.donor >= 0
+        column = cells.column[found]
+        here = given.frame.columns.get_indexer(self._names)[column]
+        there = source.columns.get_indexer(_index(self._donors.columns.names))[column]
+        return given.with_floats(
+            cells.row[found], here, source.to_numpy()[cells.donor[found], there]
+        )
 
     def _patches(self, cells: Cells) -> Patches:
         found, patches = cells.donor >= 0, {}

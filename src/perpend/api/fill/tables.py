@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from perpend.api.inputs import Data, as_table
-from perpend.arrays import Bools, Ints
+from perpend.arrays import Bools, Floats, Ints
 from perpend.formats.table import TableFile
 
 # For each column, the positions of the rows that are filled, and their values.
@@ -62,6 +62,22 @@ class Given:
         if _is_polars(self.native):
             return _as_polars(self.native, patches, flags)
         return _as_arrow(self.native, patches, flags)
+
+    def holds_floats_like(self, other: pd.DataFrame) -> bool:
+        """Tell whether this is a frame or a plain array, with one type of float as `other` has."""
+        dtype, *more = {*self.frame.dtypes, *other.dtypes}
+        plain = self.native is None or (
+            type(self.native) is np.ndarray and self.native.dtype == dtype
+        )
+        return plain and not more and isinstance(dtype, np.dtype) and dtype.kind == "f"
+
+    def with_floats(self, rows: Ints, columns: Ints, values: Floats) -> Data:
+        """Return a table of floats with `values` in these cells."""
+        filled = self.frame.to_numpy(copy=True) if self.native is None else self.native.copy()
+        filled.reshape(self.frame.shape)[rows, columns] = values
+        if self.native is None:
+            return pd.DataFrame(filled, self.frame.index, self.frame.columns, copy=False)
+        return filled
 
     def _as_array(self, patches: Patches, flags: Flags) -> Any:
         array = self.native

@@ -92,7 +92,8 @@ def fill(
         ignore=ignore,
     )
     kinds, labelled = roles.columns, roles.labelled
-    fillable = np.array([name in roles.wanted for name in kinds.names], dtype=bool)
+    wanted = set(roles.wanted)
+    fillable = np.array([name in wanted for name in kinds.names], dtype=bool)
     plan = Plan(Metric.of(kinds.categorical, roles.weights), fillable, rule, int(neighbours))
     flagged = _flagged(given.frame, roles) if flag else None
     scaling = fit_scaling(kinds.encode(labelled.frame), "standard", kinds.categorical)
