@@ -15,6 +15,7 @@ _OTHER_WAY = 0.4
 _LARGEST_SEARCH = 2000
 _MOST_SLIDES = 10
 _SLIDE_STEPS = 120
+_MOST_DIPS = 6
 
 
 @dataclass
@@ -127,16 +128,16 @@ def _closures(sketch: Sketch, point: int, locus: Locus) -> list[Fix]:
 
     step = 1 / _SLIDE_STEPS
     costs = [cost(k * step) for k in range(1, _SLIDE_STEPS)]
+    rims = {k: min(costs[k - 1], costs[k + 1]) for k in range(1, len(costs) - 1)}
+    dips = sorted((costs[k], k) for k, rim in rims.items() if rim > max(costs[k], DECISIVE))
     minima = []
-    for k in range(1, len(costs) - 1):
-        rim = min(costs[k - 1], costs[k + 1])
-        if rim > max(costs[k], DECISIVE):
-            least, t = costs[k], (k + 1) * step
-            for halvings in range(1, 20):
-                near = t - step / 2**halvings, t + step / 2**halvings
-                least, t = min((least, t), *((cost(other), other) for other in near))
-            if least < min(rim - DECISIVE, 2 * DECISIVE):
-                minima.append((least, t))
+    for least, k in dips[:_MOST_DIPS]:
+        t = (k + 1) * step
+        for halvings in range(1, 16):
+            near = t - step / 2**halvings, t + step / 2**halvings
+            least, t = min((least, t), *((cost(other), other) for other in near))
+        if least < min(rims[k] - DECISIVE, 2 * DECISIVE):
+            minima.append((least, t))
     minima.sort()
     fixes = [sketch.fix_at(point, locus.at(t)) for c, t in minima if c < minima[0][0] + DECISIVE]
     apart = [fix for fix in fixes if abs(fix.place - fixes[0].place) > DISTINCT]

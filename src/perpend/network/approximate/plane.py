@@ -53,7 +53,7 @@ def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
 
     With `free`, a part of the network that has no known point is drawn in a frame of its own.
     """
-    drawing = _drawn(sights, known, free)
+    drawing = _drawn(sights, known, free, slide=True)
     if drawing.world.conflicts and drawing.world.survey.tosses:
         tries = min(_MOST_TRIES, _SEARCH_POINTS // (4 * len(drawing.world.places)))
         others = (_drawn(sights, known, free, Random(seed)) for seed in range(tries))
@@ -63,7 +63,7 @@ def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
         if blunder is None:
             break
         sights = sights.take(sights.source != blunder)
-        drawing = _drawn(sights, known, free)
+        drawing = _drawn(sights, known, free, slide=True)
     if len(drawing.world.found) > BATCH:
         drawing.world.refine(drawing.world.found)
     return drawing
@@ -100,8 +100,14 @@ def _spreading(survey: Survey, start: int) -> Iterator[int]:
 
 
 def _drawn(
-    sights: Sights, known: dict[int, complex], free: bool, chance: Random | None = None
+    sights: Sights,
+    known: dict[int, complex],
+    free: bool,
+    chance: Random | None = None,
+    *,
+    slide: bool = False,
 ) -> Drawing:
+    """Draw once. Sliding is too slow for the many drawings of a search."""
     survey = Survey(sights, chance)
     world = Sketch(survey, zeros={NORTH: 0.0})
     for point in survey.links:
@@ -118,7 +124,7 @@ def _drawn(
             _set_down_free_parts(drawing, loose, free)
         if len(world.places) == before:
             guesses.guess_all()
-        if len(world.places) == before and not guesses.slide():
+        if len(world.places) == before and not (slide and guesses.slide()):
             break
     drawing.mirrored |= guesses.mirrored()
     return drawing
