@@ -189,3 +189,8 @@ def test_lines_are_found_in_an_unknown_language(opened):
     text = str(M5().line(*VISITS).line(("C", 7), ("D", 8)))
     lines = table(opened(text.replace("Start-Line", "Debut-Chem").replace("End-", "Fin-")), "lines")
     assert lines["start_height"].tolist() == [50, 7]
+
+
+@pytest.mark.parametrize("width", [8, 16])
+def test_a_gsi_name_may_look_like_the_start_of_a_word(opened, width):
+    assert legs(opened(gsi(("1-2", 0), ("3+50", 1), width=width))) == [("1-2", "3+50", 1)]

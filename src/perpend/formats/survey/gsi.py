@@ -6,7 +6,7 @@ from math import nan
 from perpend.formats.survey.book import UNNAMED, Book, Line, Reading
 
 # Six characters of index and flags, a sign, and the data.
-_WORD = re.compile(r"(\d\d[\d.]{4})([+-])")
+_WORD = re.compile(r"(?:^\*?|\s)(\d\d[\d.]{4})([+-])")
 _DATA = re.compile(r"[0-9]{8}|[0-9]{16}")
 _METHOD = re.compile(r"0*\?\.*(\d{1,2})")
 _METHODS = {1: "BF", 2: "BFFB", 3: "aBF", 4: "aBFFB"}
@@ -46,7 +46,7 @@ def read_gsi(name: str, text: str) -> tuple[list[Line], tuple[str, ...]]:
 
 def _block(book: Book, row: int, record: str) -> Block:
     before, *pieces = _WORD.split(record.strip().strip("\x1a"))
-    if before.strip("*"):
+    if before:
         raise book.error(row, f"{before[:40]!r} is not a GSI word. Correct or remove it.")
     block: Block = {}
     for head, sign, data in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
