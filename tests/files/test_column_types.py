@@ -138,6 +138,11 @@ def test_a_late_typo_in_a_long_column_is_found():
         column(*np.arange(20_000) / 8, "l2.5")
 
 
+def test_units_that_vary_are_not_categories():
+    with pytest.raises(InputError, match="holds numbers"):
+        column(*(f"{n} kg" for n in range(12)), "500 g")
+
+
 def test_scales_and_codes_are_not_typos():
     assert column(*["2", "3", "4", "5more"] * 3)[3] == "5more"
     assert column(*range(100, 140), *(f"A/{n}" for n in range(12)))[0] == "100"

@@ -48,6 +48,11 @@ NOTED = {
     "ragged title": ("Levels, as measured\n" + CLEAN.replace(",", ";"), "Line 1 stands above"),
     "comments": ("# Exported: 2024, May, 3\n# By: a logger\n" + CLEAN, "Lines 1 and 2 stand"),
     "details": ("Year,2024,\nPlace,Coast,\n\n" + CLEAN, "Lines 1 and 2 stand"),
+    "more titles than rows": (
+        "Levels\nof water\nat noon\nin May\nlast year\n" + CLEAN,
+        "Lines 1, 2",
+    ),
+    "rule": (CLEAN.replace("level\n", "level\n---,---,---\n"), "Line 2 gives units or a rule"),
     "group names": ("Where,Values,\n" + CLEAN, "Line 1 stands above"),
     "sep line": ("sep=;\n" + EUROPEAN, "Line 1 stands above"),
     "units row": (CLEAN.replace("level\n", "level\n,-,mm\n"), "Line 2 gives units"),

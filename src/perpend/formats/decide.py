@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from perpend.arrays import Bools, Floats
+from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.formats import numbers
 from perpend.formats.columns import ColumnType
@@ -75,7 +75,7 @@ def type_columns(
         values, misfits = type_.convert(cells[name])
         if len(misfits):
             place = grid.place(layout.rows[misfits[0]])
-            raise _stray(place, name, type_, cells[name][misfits[0]].as_py(), len(misfits))
+            raise _stray(place, name, type_, cells[name][misfits[0]].as_py(), misfits)
         return type_, values
 
     converted = map_blocks(convert, names)
@@ -184,16 +184,17 @@ def _settle_order(grid: Grid, name: str, evidence: dict[str, Evidence]) -> str:
     )
 
 
-def _stray(place: str, name: str, type_: ColumnType, cell: str, count: int) -> InputError:
+def _stray(place: str, name: str, type_: ColumnType, cell: str, misfits: Ints) -> InputError:
     kind = "dates"
     if type_.kind == "number":
         clash = re.fullmatch(r"-?[0-9.,]+", cell)
         kind = f"numbers with a decimal {_MARK_NAMES[type_.decimal]}" if clash else "numbers"
-    others = f", nor {counted(count - 1, 'other cell')}" if count > 1 else ""
+    others = f", nor {counted(len(misfits) - 1, 'other cell')}" if len(misfits) > 1 else ""
+    heading = "" if misfits[0] else " If this line is the header, set skip."
     return InputError(
         f"{place}: column {name} holds {kind}, but {cell[:60]!r} is not one{others}. Correct it; "
         f"or set gap to {cell[:60]!r} if it means no value; or set text to {name} if the column "
-        "holds names or categories."
+        f"holds names or categories.{heading}"
     )
 
 

@@ -61,6 +61,8 @@ def _likeliest_separator(lines: list[str]) -> str:
     if _single_column(lines):
         return ";" if any("," in line for line in lines) else ","
     found = [mark for mark in "\t;|," if _most([mark in line for line in lines])]
+    if not found and not _spaced(lines[-2:]):  # A short table may have more titles than rows.
+        found = [mark for mark in "\t;|," if all(mark in line for line in lines[-3:])]
     inside_numbers = [not _COMMA_OUTSIDE_NUMBER.search(line) for line in lines]
     if len(found) > 1 and _most(inside_numbers[1:]):
         found = [mark for mark in found if mark != ","]

@@ -111,6 +111,8 @@ def _by_spelling(cells: Cells, options: ReadOptions, numeric: bool, names_things
     bare = numbers.without_unit(spellings, unit)
     fits = {mark: matching(bare, numbers.NUMBER[mark]) for mark in options.decimal_mark or ".,"}
     is_number = matching(bare, numbers.ANY_NUMBER)
+    if len(spellings) > _FEW and not (names_things or is_number.all()):
+        is_number = matching(bare, numbers.MEASURE)  # Units that vary are strays too.
     if numeric or is_number.all() or (not names_things and _prevail(is_number, counts)):
         most = max(counts[fit].sum() for fit in fits.values())
         marks = "".join(mark for mark, fit in fits.items() if counts[fit].sum() == most)

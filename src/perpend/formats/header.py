@@ -20,6 +20,7 @@ _SYMBOL = (
     r"|min|h|t|ha|ft|in|lbs?|deg"
 )
 _UNIT = re.compile(rf"[(\[].*[)\]]|(?:{_SYMBOL})(?:/(?:{_SYMBOL}))?|[-–%‰$€£]|°[CF]?|cc|years?")
+_RULE = re.compile(r":?[-=]{3}[-=+: ]*")
 # Headers of columns that name things, such as survey points.
 NAMING = re.compile(
     r"(?i:from|to|(back|fore)_?sight|point|pt|station|benchmark|names?|labels?"
@@ -82,7 +83,7 @@ def find_header(
     if not is_header:
         return None, top, notes
     if top + 2 < len(head.present) and _holds_units(grid, head, records, top + 1):
-        notes.append(f"Line {grid.lines[records[top + 1]]} gives units and is left out.")
+        notes.append(f"Line {grid.lines[records[top + 1]]} gives units or a rule, and is left out.")
         return records[top], top + 2, notes
     return records[top], top + 1, notes
 
@@ -98,7 +99,8 @@ def _look(grid: Grid, records: Ints, options: ReadOptions) -> _Head:
 
     filled = present.sum(axis=1)
     body = np.flatnonzero(~comments)
-    usual = int(np.quantile(filled[body], 0.7, method="lower"))
+    # Titles may outnumber the rows of a short table, so the last rows count as well.
+    usual = int(max(np.quantile(filled[body], 0.7, method="lower"), filled[body[-3:]].min()))
     body = body[2 * filled[body] > usual]
     used = np.flatnonzero(present[body].any(axis=0))
     words = present & ~values & ~is_gap
@@ -150,6 +152,8 @@ def _is_header(grid: Grid, head: _Head, records: Ints, top: int) -> bool:
 
 def _holds_units(grid: Grid, head: _Head, records: Ints, position: int) -> bool:
     cells = [cell for cell in grid.row(records[position]) if cell]
+    if all(map(_RULE.fullmatch, cells)):
+        return True
     return bool(
         head.present[position, head.numeric].any()
         and not head.values[position, head.numeric].all()

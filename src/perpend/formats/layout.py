@@ -18,7 +18,7 @@ from perpend.phrases import agreeing, counted, listed, named
 UNNAMED = "Unnamed: 0"
 _TOTAL = (
     r"(?i:(?:grand )?totals?|totale|sum|summe|somme|suma|gesamt|mean|average|итого|всего|сумма"
-    r"|Σ|∑) ?:?"
+    r"|total (?:all|g[eé]n[eé]ral)|Σ|∑)(?: \(.*\))? ?:?"
 )
 _FOOTNOTE = re.compile(r"```|# |\*+ ?\w|(?i:sources?|notes?)\b.*:|\(\d+ rows?\)|\x1a")
 
