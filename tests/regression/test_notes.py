@@ -20,6 +20,17 @@ def test_well_behaved_data_rarely_gets_a_note(rng, n, trials):
     assert noted <= 0.05 * trials
 
 
+@pytest.mark.parametrize("formula", ["y ~ x * g", "y ~ x + I(x^2)", "y ~ x * z", "y ~ ns(x, 3)"])
+def test_nor_do_interactions_and_curves_on_it_until_a_value_is_wild(rng, formula):
+    tables = [
+        {"g": np.resize(list("abc"), n), **dict(zip("xzy", rng.normal(size=(3, n)), strict=True))}
+        for n in [15, 30, 60] * 30
+    ]
+    assert sum(bool(notes(formula, table)) for table in tables) <= 6
+    tables[-1]["x"][5] = 40
+    assert pp.fit(formula, tables[-1]).flagged.high_leverage[5]
+
+
 def test_a_flaw_too_small_to_matter_gets_no_note_however_significant(rng):
     x = rng.normal(size=200_000)
     y = x + 0.03 * x**2 + (1 + 0.02 * x) * rng.normal(size=200_000)

@@ -11,8 +11,8 @@ import perpend as pp
 def test_predictions_match_statsmodels_in_any_column_order(table):
     fit = pp.fit("y ~ log(x) * g", table, weights="w", level=0.9)
     peer = smf.wls("y ~ np.log(x) * g", table, weights=table.w).fit()
-    expected = peer.get_prediction(table[:6], weights=table.w[:6].to_numpy()).summary_frame(0.1)
-    assert_allclose(fit.predict(table[["w", "g", "x"]][:6].rename(columns={"g": "G"})), expected)
+    expected = peer.get_prediction(table[:9], weights=table.w[:9]).summary_frame(0.1)
+    assert_allclose(fit.predict(table[["w", "g", "x"]][:9].rename(columns={"g": "G"})), expected)
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, lambda x: pd.DataFrame(x, columns=list("cab"))])

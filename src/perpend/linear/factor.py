@@ -16,6 +16,8 @@ from perpend.linear.moments import PLAIN, Moments
 _WORK_AT_ONCE = 200_000_000
 # From this many columns on, LAPACK's blocked Cholesky is worth trying before the kernel.
 _WIDE = 150
+# `hypot` is much slower than squaring, which matters from about this many cells.
+_FEW_TO_SQUARE = 1000
 # A part of a relation this much smaller than the rest is rounding: half of float64's digits.
 _NEGLIGIBLE = 1e-8
 
@@ -152,6 +154,10 @@ class Factor:
 
 def lengths_of(columns: Floats) -> Floats:
     """Return the length of each column, without the overflow that squaring could cause."""
+    if columns.size > _FEW_TO_SQUARE:
+        squares = np.einsum("ij,ij->j", columns, columns)
+        if squares.min() > 1e-280 and squares.max() < 1e280:
+            return np.asarray(np.sqrt(squares))
     return np.asarray(np.hypot.reduce(columns, axis=0, initial=0.0))
 
 

@@ -24,6 +24,8 @@ _OUTLIER_ALARM = 0.005
 # The least share of the residuals, or of their sizes, that a pattern must explain.
 _LEAST_SHARE = 0.02
 _LEAST_CORRELATION = 0.2
+# An influential row must also have high leverage, or a studentized residual beyond this.
+_NOTICEABLE = 2.0
 # Standardized residuals are capped here, so that one outlier does not pass for a trend in spread.
 _CAP = 2.5
 # A square of which the model leaves less than this share unexplained is in the model already.
@@ -70,9 +72,12 @@ class _Sums:
         return _Sums(sums, np.hstack([self.unusual, other.unusual]))
 
 
-def examine(rows: Rows, model: Model, *, least_squares: bool) -> Findings:
-    """Return what the rows show about `model`. Residuals are tested only for `least_squares`."""
-    outlying, influential, remote = _limits(model)
+def examine(rows: Rows, model: Model, *, least_squares: bool, products: bool) -> Findings:
+    """Return what the rows show about `model`. Residuals are tested only for `least_squares`.
+
+    `products` says whether the model has powers, splines or interactions among its columns.
+    """
+    outlying, influential, remote = _limits(model, products)
     if not least_squares:
         outlying = influential = math.inf
     work = partial(_summarise, model=model, limits=(outlying, influential, remote))
@@ -89,7 +94,7 @@ def examine(rows: Rows, model: Model, *, least_squares: bool) -> Findings:
     return Findings(
         float(press),
         worst(np.abs(t), outlying),
-        worst(cook, influential),
+        worst(np.where((np.abs(t) > _NOTICEABLE) | (h > remote), cook, 0.0), influential),
         worst(np.where(alone, 0.0, h), remote),
         position[alone].astype(np.intp),
         _curvature(model, overlap, bends) if testable else None,
@@ -98,18 +103,23 @@ def examine(rows: Rows, model: Model, *, least_squares: bool) -> Findings:
     )
 
 
-def _limits(model: Model) -> tuple[float, float, float]:
+def _limits(model: Model, products: bool) -> tuple[float, float, float]:
     """Return the |t*|, Cook's distance and leverage beyond which a row stands out.
 
     The first is Bonferroni's. Cook's usual limit of 1 is raised where so few rows are left that
     chance alone would pass it. Leverage must be large, and beyond what normal columns would give.
+    Products of such columns have longer tails: an ordinary row's squared distance d² from the
+    others may become d⁴/4.
     """
     n, k, dof = model.count, model.factor.rank, model.dof
     outlying = t_critical(_OUTLIER_ALARM / (2 * n), dof - 1)
     influential = max(1.0, 400 * k / dof**2 + 10 / dof) if dof > 0 else math.inf
-    trials = np.linspace(min(0.5, max(0.2, 50 * k / n)), 0.999, 100)
+    trials = 1 - np.geomspace(1 - min(0.5, max(0.2, 50 * k / n)), 1e-9, 400)
     slopes = max(k - model.factor.intercept, 1)
-    chance = n * f_tail((trials - 1 / n) / (1 - trials) * dof / slopes, slopes, dof)
+    distance = np.maximum(trials - 1 / n, 0.0) / (1 - trials) * max(dof, 0)
+    if products:
+        distance = np.minimum(distance, 2 * np.sqrt(distance))
+    chance = n * f_tail(distance / slopes, slopes, dof)
     return outlying, influential, float(trials[chance < _FALSE_ALARM].min(initial=1.0))
 
 

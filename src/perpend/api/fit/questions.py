@@ -81,7 +81,8 @@ def predict(fit: "Fit", new: Data, weights: ArrayLike | None) -> Answer:
 
     def fill(span: slice) -> None:
         at = complete[span]
-        values = source.values({k: v[at] for k, v in columns.items()}, len(at), frame.index[at])
+        rows = span if len(complete) == len(frame) else at
+        values = source.values({k: v[rows] for k, v in columns.items()}, len(at), frame.index[rows])
         table[:-1, at] = model.predict(values, precisions[at], fit.level)
         table[-1, at] = model.factor.leverage(values)
         table[:, at[model.factor.breaks_relations(values)]] = np.nan
@@ -190,6 +191,7 @@ def invert(fit: "Fit", y: ArrayLike, weights: ArrayLike) -> Answer:
 
 
 @serial_blas()
+@np.errstate(over="ignore")
 def test(fit: "Fit", hypotheses: Sequence[Hypothesis]) -> Answer:
     """Return each hypothesis's sum with its error, interval and test, then their joint test."""
     if not hypotheses:

@@ -321,7 +321,8 @@ class Fit(Result):
     @cached_property
     @serial_blas()
     def _findings(self) -> Findings:
-        return examine(self._source.rows, self._model, least_squares=self.method == "ols")
+        source, ols = self._source, self.method == "ols"
+        return examine(source.rows, self._model, least_squares=ols, products=source.has_products)
 
     @cached_property
     def _extent(self) -> questions.Extent:

@@ -61,6 +61,15 @@ class Source(ABC):
         return self.all_labels.copy() if self.used is None else self.all_labels[self.used]
 
     @property
+    def has_products(self) -> bool:
+        """Whether any number enters the model through several columns, or multiplied by another."""
+        kinds, terms = self.kinds, self.terms
+        numbers = [[n for n in t.inputs if kinds[n] not in ("category", "boolean")] for t in terms]
+        uses = sum(len(t.columns) * len(each) for t, each in zip(terms, numbers, strict=True))
+        crossed = any(len(each) > 1 for each in numbers)
+        return crossed or uses > len({name for each in numbers for name in each})
+
+    @property
     @abstractmethod
     def title(self) -> str:
         """The model in a few words."""
