@@ -149,8 +149,8 @@ class Picture:
 
 
 def shape_of(category: int) -> Shape:
-    """Return the shape of the k-th category. With seven colours, no two of 28 look alike."""
-    shapes: Sequence[Shape] = ("circle", "triangle", "square", "diamond")
+    """Return the shape of the k-th category. With seven colours, no two of 21 look alike."""
+    shapes: Sequence[Shape] = ("circle", "square", "diamond")
     return shapes[category % len(shapes)]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from perpend import picture as marks
+from perpend.api.pictures import pictures
 from perpend.picture import Axis, Panel, Picture, Points, labelled
 from perpend.summary import Figure, Summary, Table
 
@@ -45,7 +46,7 @@ def awkward_picture():
     cells = marks.Cells(np.eye(7), edges=np.arange(8.0), texts=[AWKWARD] * 7)
     panels = [
         Panel([Axis(AWKWARD[3]), Axis(AWKWARD[1])], drawn, title=AWKWARD[2]),
-        Panel([Axis(), Axis(names=AWKWARD)], [cells]),
+        Panel([Axis(limits=(0, 7)), Axis(names=AWKWARD)], [cells]),
     ]
     return Picture(AWKWARD[0], " ".join(AWKWARD), panels, wide=True)
 
@@ -72,3 +73,12 @@ def tooltip(page, point):
 def marks_of(picture, kind, tone=None, panel=0):
     found = [mark for mark in picture.panels[panel].marks if isinstance(mark, kind)]
     return [mark for mark in found if tone in (None, mark.tone)]
+
+
+def drawn(result, kind):
+    return pictures(result)[kind]()
+
+
+def named(picture, name, panel=0):
+    (mark,) = [mark for mark in picture.panels[panel].marks if mark.name.startswith(name)]
+    return mark

@@ -39,7 +39,7 @@ def test_labels_stay_with_their_points_and_flagged_points_stay(rng):
 
 
 def test_a_small_picture_is_left_alone(rng):
-    assert thinned(scatter(rng.normal(size=(4000, 2)))).caption == "Dots."
+    assert thinned(scatter(rng.normal(size=(3000, 2)))).caption == "Dots."
 
 
 def test_too_many_flagged_points_are_not_claimed_to_be_all(rng):

@@ -4,7 +4,7 @@ Each result has a module here with two functions. `pictures` names what can be d
 picture first, and draws nothing until asked. `flagged` marks the rows that deserve a look.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -29,7 +29,11 @@ _MODULES = {
 
 
 def plot(
-    result: Result, kind: str | None = None, *, library: Literal["plotly", "matplotlib"] = "plotly"
+    result: Result,
+    kind: str | None = None,
+    *,
+    color: Hashable | None = None,
+    library: Literal["plotly", "matplotlib"] = "plotly",
 ) -> Any:
     """Return one picture of `result` as a figure of plotly or of matplotlib.
 
@@ -39,8 +43,14 @@ def plot(
     - Embedding: map, shepard, convergence
     - Adjustment: network, residuals, loops
     - Filling: gaps, distributions, check
+
+    `color` colours a map by one of its `columns`, or by "stress".
     """
     check_choice("library", library, ("plotly", "matplotlib"))
+    if color is not None:
+        from perpend.api.pictures.embed import coloured
+
+        result = coloured(result, color)
     if library == "matplotlib":
         return _static().as_figure(*_ready(result, kind))
     from plotly.graph_objects import Figure

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_TERMS = 24
 _ROW_HEIGHT = 34
-# Where coefficients differ more than this in size, the small ones would vanish on a shared scale.
+# Intervals that differ more than this in length are in unlike units, and cannot share a scale.
 _MOST_RATIO = 30
 
 
@@ -36,7 +36,8 @@ def coefficients(terms: pd.DataFrame, level: float) -> Picture:
     strength = every["t"].abs().fillna(0).rank(method="first", ascending=False)
     shown = every.loc[strength <= _MOST_TERMS, ["estimate", "ci_lower", "ci_upper"]]
     sizes = shown.abs().max(axis=1).replace(0, 1)
-    shared = not sizes.max() > _MOST_RATIO * sizes.min()
+    units = (shown["ci_upper"] - shown["ci_lower"]).replace(0, np.nan).fillna(sizes)
+    shared = not units.max() > _MOST_RATIO * units.min()
     middle, low, high = (shown if shared else shown.div(sizes, axis=0)).to_numpy().T
     rows = np.arange(len(shown))
     marks = [
@@ -56,7 +57,7 @@ def coefficients(terms: pd.DataFrame, level: float) -> Picture:
             f"With {100 * level:g}% intervals. One that crosses zero leaves the sign in doubt."
         )
     if not shared:
-        caption += " They differ so much in size that each has its own scale."
+        caption += " Their sizes are so unlike that each has its own scale."
     if len(shown) < len(every):
         caption += f" These are the {len(shown)} of {len(every):,} with the largest t."
     left, right = np.nanmin(np.r_[0, low, middle]), np.nanmax(np.r_[0, high, middle])

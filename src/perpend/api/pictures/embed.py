@@ -1,14 +1,18 @@
 """The pictures of a map."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from perpend.api.embed import Embedding
+from perpend.api.inputs import find_column
 from perpend.api.pictures.common import dots, extent
+from perpend.api.result import Result
 from perpend.arrays import Bools, Floats
+from perpend.errors import InputError
 from perpend.phrases import counted
 from perpend.picture import (
     Axis,
@@ -19,7 +23,6 @@ from perpend.picture import (
     Points,
     Words,
     curve,
-    has_numbers,
     labelled,
     places,
     segments,
@@ -28,10 +31,8 @@ from perpend.picture import (
 _METHODS = {"nonmetric": "Non-metric"}
 _MOST_NAMED = 60
 _MOST_ARROWS = 8
-_MOST_SHADES = 40
+_MOST_SHADES = 64
 _WORST_PAIRS = 3
-# Text with more values than this in its first rows names the rows: it does not group them.
-_MOST_GROUPS, _ROWS_SEEN = 50, 2000
 
 
 def pictures(result: Embedding) -> Mapping[str, Callable[[], Picture]]:
@@ -45,12 +46,21 @@ def flagged(result: Embedding) -> dict[str, Bools]:
     return {}
 
 
+def coloured(result: Result, color: Hashable) -> Embedding:
+    """Return the map with another column as its colour, or with none for "stress"."""
+    if not isinstance(result, Embedding):
+        raise InputError("Only a map can be coloured by a column. Leave out color.")
+    if color == "stress" and color not in result.columns:
+        return replace(result, color=None)
+    return replace(result, color=find_column(color, result.columns.columns))
+
+
 def _map(result: Embedding) -> Picture:
     shades, dims = _shades(result), min(result.dims, 3)
     at = _seen(result.coordinates)
     arrows, about_arrows = _arrows(result, at)
     method = _METHODS.get(result.method, result.method.capitalize())
-    panels = [_panel(method, at, shades, arrows)]
+    panels = [_panel(method, at, shades, [*arrows, *_placed(result)])]
     caption = "Points that lie close together are alike. The axes have the same scale."
     if result.dims > dims:
         caption += f" These are the first {dims} of {result.dims} dimensions."
@@ -66,9 +76,9 @@ def _seen(coordinates: Floats) -> Floats:
     return places(coordinates[:, 0], 0) if coordinates.shape[1] == 1 else coordinates[:, :3]
 
 
-def _panel(title: str, at: Floats, shades: pd.DataFrame, arrows: list[Mark]) -> Panel:
+def _panel(title: str, at: Floats, shades: pd.DataFrame, more: list[Mark]) -> Panel:
     labels = shades.index
-    marks = [Points(at, about=labelled(labels), shades=shades), *arrows]
+    marks = [Points(at, about=labelled(labels), shades=shades), *more]
     if len(at) <= _MOST_NAMED:
         marks.append(Words(at, texts=list(labels), tone="guide"))
     axes = [Axis(f"dim{k + 1}") for k in range(at.shape[1])]
@@ -77,21 +87,32 @@ def _panel(title: str, at: Floats, shades: pd.DataFrame, arrows: list[Mark]) -> 
     return Panel(axes, marks, title=title, equal=True)
 
 
+def _placed(result: Embedding) -> list[Mark]:
+    """Return the new objects that the result's summary lists, if it does."""
+    tables = (table.load() for table in result.summary().tables if table.key == "placed")
+    return [
+        Points(
+            _seen(new.iloc[:, : result.dims].to_numpy(float)),
+            about=labelled(new.index),
+            tone="ink",
+            shape="cross",
+            name="placed",
+        )
+        for new in tables
+    ]
+
+
 def _shades(result: Embedding) -> pd.DataFrame:
-    """Return the columns to colour by: the chosen one, the share of the stress, then the others."""
+    """Return the columns to colour by: the chosen one, the share of the stress, the variables.
+
+    A page is sent to others, so it holds no column that was ignored unless that is the chosen one.
+    """
     columns = result.columns
-    others = [name for name in columns if name != result.color and _can_shade(columns[name])]
+    others = [name for name in result._prepared.variables if name != result.color]
     chosen = [] if result.color is None else [result.color]
-    share = (100 * result.points["stress_share"]).rename("share of the stress (%)")
+    share = (100 * result.points["stress_share"]).rename("stress (% of all)")
     parts = [columns[chosen], share.to_frame(), columns[others[:_MOST_SHADES]]]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1).set_axis(share.index)
-
-
-def _can_shade(column: pd.Series) -> bool:
-    if has_numbers(column):
-        return True
-    seen = column.head(_ROWS_SEEN)
-    return seen.nunique() <= min(_MOST_GROUPS, len(seen) - 1)
 
 
 def _arrows(result: Embedding, at: Floats) -> tuple[list[Mark], str]:

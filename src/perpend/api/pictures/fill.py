@@ -86,7 +86,8 @@ def _gaps(result: Filling) -> Picture:
         for name, row in zip(gaps, found, strict=True)
     ]
     shares = found / np.diff(edges)
-    cells = Cells(shares / (shares.max() or 1), edges=np.add(edges, 0.5), texts=texts, name="gap")
+    strengths = np.where(found, 0.2 + 0.8 * np.sqrt(shares), 0)  # One gap in a band must show.
+    cells = Cells(strengths, edges=np.add(edges, 0.5), texts=texts, name="gap")
     rows, which = np.nonzero(_unfilled(result).reindex(columns=gaps.columns, fill_value=False))
     about = labelled(labels[rows])
     left = Points(
@@ -95,7 +96,7 @@ def _gaps(result: Filling) -> Picture:
 
     caption = "Where the table had gaps, with each column's number of them in brackets."
     if len(bands) < len(gaps):
-        caption += f" Rows are taken in {len(bands)} bands; the darkest lacks {shares.max():.0%}."
+        caption += f" Rows are taken in {len(bands)} bands, darker where more is missing."
     if len(counts) < len(every):
         others = "have fewer" if every.drop(counts.index).any() else "have none"
         caption += f" Columns that are not shown {others}."
@@ -180,7 +181,7 @@ def _shares(title: str, observed: pd.Series, filled: pd.Series) -> Panel:
 def _paired(bars: list[Floats]) -> list[Mark]:
     return [
         Areas(bars[0], name="observed", opacity=0.35),
-        Areas(bars[1], name="filled", tone=_FILLED, opacity=0.45, outlined=True),
+        Areas(bars[1], name="filled", tone=_FILLED, opacity=0.14, outlined=True),
     ]
 
 

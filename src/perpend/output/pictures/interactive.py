@@ -20,11 +20,11 @@ Spec = dict[str, Any]
 _SYMBOLS = {"circle": 0, "square": 1, "diamond": 2, "cross": 4, "triangle": 5, "none": 0}
 # By symbol, the size that looks as large as a circle of size 1.
 _EVENED = np.array([1, 0.88, 0.9, 1, 1, 1.25])
-# plotly has no triangle among its symbols for three axes.
-_SOLIDS = {0: "circle", 1: "square", 2: "diamond", 4: "x", 5: "cross"}
+# On three axes plotly takes symbols by name only, and has no triangle.
+_SOLIDS = {0: "circle", 1: "square", 2: "diamond", 4: "x"}
 # Beyond this many points, drawing them one by one is slow and WebGL takes over.
 _MOST_WITHOUT_WEBGL = 6_000
-_HALO = {"shadow": ", ".join(["0 0 2px white"] * 6)}
+_HALO = ", ".join(["0 0 2px white"] * 6)
 _FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Noto Sans", sans-serif'
 
 
@@ -65,9 +65,9 @@ def whole_spec(picture: Picture, shading: Shading | None) -> Spec:
         titles.append({"text": plain(panel.title), "showarrow": False, "xanchor": "left", **place})
     solid = len(picture.panels[0].axes) == 3
     data += [_legend_trace(key, solid) for key in legend(picture, shading)]
-    lines = textwrap.wrap(picture.caption, (width(picture) + 100) // 7)
+    lines = textwrap.wrap(picture.caption, min(width(picture) + 100, 840) // 7)
     caption = {"text": "<br>".join(plain(line, 200) for line in lines), "font": {"size": 12}}
-    top = 80 + 16 * len(lines)
+    top = 90 + 16 * len(lines)
     layout |= {
         "title": {"text": plain(picture.title), "subtitle": caption, "x": 0.01, "xanchor": "left"},
         "annotations": titles,
@@ -79,7 +79,10 @@ def whole_spec(picture: Picture, shading: Shading | None) -> Spec:
     layout["title"] |= {"y": 1 - 28 / layout["height"], "font": {"color": COLOURS["ink"]}}
     if shading and shading.span:
         ramp: Spec = next(each["marker"] for each in data if "cmin" in each.get("marker", ()))
-        ramp["colorbar"] = {"title": {"text": plain(shading.name)}, "thickness": 12}
+        ramp["colorbar"] = {
+            "title": {"text": plain(shading.name), "side": "right"},
+            "thickness": 12,
+        }
     return {"data": data, "layout": layout}
 
 
@@ -116,6 +119,9 @@ def _axes(panel: Panel, suffix: str) -> Spec:
             "eye": dict(zip("xyz", (2.25 * EYE).tolist(), strict=True)),
             "center": {"z": -0.12},
         }
+        scene["annotations"] = [
+            each for m in panel.marks if isinstance(m, Words) for each in _notes(m)
+        ]
         return {f"scene{suffix}": scene}
     for spec, other in zip(specs, "yx", strict=True):
         spec |= {"anchor": other + suffix, "automargin": True, "ticklabelstandoff": 4}
@@ -136,7 +142,6 @@ def _axis(axis: Axis) -> Spec:
         "showline": True,
         "zeroline": False,
         "ticks": "",
-        "nticks": 8,
         "exponentformat": "power",
         "minexponent": 4 if axis.log else 7,
     }
@@ -150,7 +155,8 @@ def _axis(axis: Axis) -> Spec:
 
 def _traces(panel: Panel, shading: Shading | None) -> Iterator[Spec]:
     for mark in panel.marks:
-        yield {"showlegend": False, **_trace(mark, panel.axes, shading)}
+        if len(panel.axes) == 2 or not isinstance(mark, Words):
+            yield {"showlegend": False, **_trace(mark, panel.axes, shading)}
 
 
 def _trace(mark: Mark, axes: Sequence[Axis], shading: Shading | None) -> Spec:
@@ -164,7 +170,7 @@ def _trace(mark: Mark, axes: Sequence[Axis], shading: Shading | None) -> Spec:
             return _scatter(Lines(closed).joined(), "lines") | {
                 "fill": "toself",
                 "fillcolor": _faded(colour(mark.tone), mark.opacity),
-                "line": {"color": colour(mark.tone), "width": 1 if mark.outlined else 0},
+                "line": {"color": colour(mark.tone), "width": 1.6 if mark.outlined else 0},
             }
         case Words():
             return _words(mark)
@@ -194,14 +200,25 @@ def _lines(lines: Lines) -> Spec:
 
 def _words(words: Words) -> Spec:
     rows, sides = ("bottom", "middle", "top"), ("left", "center", "right")
-    trace = _scatter(words.at, "markers+text")
-    return trace | {
+    return _scatter(words.at, "markers+text") | {
         "marker": {"size": 10, "opacity": 0},  # plotly sets text off by the marker's size.
         "text": [plain(text, 28) for text in words.texts],
         "textposition": [f"{rows[up + 1]} {sides[across + 1]}" for across, up in words.sides],
-        "textfont": {"color": ink(words), "size": 11.5}
-        | ({} if trace["type"] == "scatter3d" else _HALO),
+        "textfont": {"color": ink(words), "size": 11.5, "shadow": _HALO},
+        "cliponaxis": False,
     }
+
+
+def _notes(words: Words) -> Iterator[Spec]:
+    """Yield words for three axes as annotations, which the walls of the box cannot hide."""
+    for (x, y, z), text, (across, up) in zip(
+        words.at.tolist(), words.texts, words.sides, strict=True
+    ):
+        yield {"x": x, "y": y, "z": z, "text": plain(text, 28), "showarrow": False} | {
+            "xanchor": ("right", "center", "left")[across + 1],
+            "yanchor": ("top", "middle", "bottom")[up + 1],
+            "font": {"color": ink(words), "size": 11.5, "shadow": _HALO},
+        }
 
 
 def _cells(cells: Cells) -> Spec:
@@ -238,8 +255,8 @@ def _points(points: Points, axes: Sequence[Axis], shading: Shading | None) -> Sp
         solids = np.array([_SOLIDS[each] for each in np.ravel(marker["symbol"])], object)
         marker |= {"size": size * 0.55, "symbol": solids if solids.size > 1 else solids[0]}
     else:
-        marker["size"] = np.rint(size * _EVENED[marker["symbol"]]).astype(np.uint8)
-        marker["size"] = marker["size"] if shading else int(marker["size"])
+        sizes = size * _EVENED[marker["symbol"]]
+        marker["size"] = sizes if sizes.ndim else float(sizes)
         marker["line"] = {"width": 0}
         trace["type"] = "scattergl" if len(points.at) > _MOST_WITHOUT_WEBGL else "scatter"
     template = "<br>".join(tip) + "<extra></extra>"
@@ -249,7 +266,8 @@ def _points(points: Points, axes: Sequence[Axis], shading: Shading | None) -> Sp
 
 def _shaded(points: Points, shading: Shading) -> Spec:
     codes, looks = shading.codes(points), shading.looks
-    symbols = np.array([_SYMBOLS[look.glyph] for look in looks], np.uint8)[codes]
+    each = np.array([_SYMBOLS[look.glyph] for look in looks], np.uint8)[codes]
+    symbols = each if np.ptp(each) else int(each[0])  # One symbol for all draws much faster.
     if shading.span:
         values, hues, (low, high) = shading.numbers(points), list(RAMP), shading.span
         return {"color": values, "symbol": symbols, **_scale(hues, low, high)}

@@ -61,7 +61,7 @@ def filling(panel: Panel, size: Floats) -> Panel:
 def _with_limits(panel: Panel, sharing: Sequence[Panel]) -> Panel:
     count = len(panel.axes)
     marks = (mark for each in sharing for mark in each.marks if not isinstance(mark, Cells))
-    vertices = np.concatenate([mark.at.reshape(-1, count) for mark in marks])
+    vertices = np.vstack([np.empty((0, count)), *(mark.at.reshape(-1, count) for mark in marks)])
     axes = [
         replace(axis, limits=axis.limits or _limits(axis, values))
         for axis, values in zip(panel.axes, vertices.T, strict=True)
@@ -109,15 +109,18 @@ def _with_words(panel: Panel, size: Floats) -> Panel:
 def _placed(words: Words, panel: Panel, size: Floats, written: list[Floats]) -> Words:
     """Put each word where it covers least, and add its box to `written`.
 
-    A word that would leave the frame or touch another, on every side, is left to its tooltip.
+    A box is a centre and half a size. A word is left to its tooltip if, on every side, it would
+    leave the frame, touch another word, or hide a place that another word names.
     """
     spots, weights = _inked(panel)
     spots = _pixels(spots, panel, size)
+    named = _pixels(words.at, panel, size)
+    dots = np.column_stack([named, np.full_like(named, _GAP / 2)])
     sides = {}
-    for row, place in enumerate(_pixels(words.at, panel, size)):
+    for row, place in enumerate(named):
         half = np.array([len(short(words.texts[row])), 1]) * _LETTER / 2
         centres = (place + (half + _GAP) * _SIDES)[:, None]
-        others = np.reshape(written, (-1, 4))
+        others = np.vstack([dots, *written])
         touches = (np.abs(centres - others[:, :2]) < half + others[:, 2:]).all(axis=2).any(axis=1)
         free = ~touches & ((centres >= half) & (centres <= size - half)).all(axis=(1, 2))
         near = (np.abs(spots - place) < 2 * half + 2 * _GAP).all(axis=1)
@@ -152,7 +155,7 @@ def _pixels(at: Floats, panel: Panel, size: Floats) -> Floats:
         across = np.cross([0, 0, 1], EYE) / np.hypot(*EYE[:2])
         screen = np.array([across, np.cross(EYE, across)]).T
         seen = (at - (first + last) / 2) @ screen / np.linalg.norm(last - first)
-        return np.asarray(size / 2 + seen * size.min())
+        return np.asarray(size / 2 + seen * 0.8 * size.min())
     first, last = np.array(
         [ends(a) for a in (filling(panel, size) if panel.equal else panel).axes]
     ).T

@@ -70,7 +70,7 @@ def legend(picture: Picture, shading: Shading | None) -> list[Key]:
 
 
 def _shading(position: int, column: pd.Series) -> Shading:
-    name = short(column.name, 40)
+    name = short(column.name, 48)
     gap = [GAP] if column.isna().any() else []
     if _is_measured(column):
         numbers = as_numbers(column)
@@ -87,7 +87,8 @@ def _shading(position: int, column: pd.Series) -> Shading:
 def _rounded_out(low: float, high: float) -> tuple[float, float]:
     """Return short numbers, for a legend to print, that enclose these two."""
     step = 10.0 ** np.floor(np.log10(max(high - low, 1e-9 * abs(high)) or 1) - 1)
-    return float(np.floor(low / step) * step), float((np.floor(high / step) + 1) * step)
+    first = np.floor(low / step)
+    return float(first * step), float(max(np.ceil(high / step), first + 1) * step)
 
 
 def _is_measured(column: pd.Series) -> bool:

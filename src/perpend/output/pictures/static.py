@@ -138,7 +138,7 @@ def _draw(axes: Axes, mark: Mark, shading: Shading | None, order: int) -> None:
             _lines(axes, mark, order)
         case Areas():
             fill, edge = to_rgba(hue, mark.opacity), hue if mark.outlined else "none"
-            areas = PolyCollection(list(mark.at), facecolor=fill, edgecolor=edge, linewidth=0.7)
+            areas = PolyCollection(list(mark.at), facecolor=fill, edgecolor=edge, linewidth=1.1)
             areas.set_zorder(order)
             axes.add_collection(areas)
         case Words():
@@ -200,6 +200,8 @@ def _words(axes: Axes, words: Words, order: int) -> None:
 def _handle(key: Key) -> Artist:
     if key.glyph == "area":
         return Patch(facecolor=to_rgba(key.colour, key.opacity))
+    if key.glyph == "outline":
+        return Patch(facecolor=to_rgba(key.colour, 0.15), edgecolor=key.colour)
     if key.glyph in _MARKERS:
         return Line2D([], [], color=key.colour, marker=_MARKERS[key.glyph], linestyle="", ms=5)
     return Line2D([], [], color=key.colour, linestyle="--" if key.glyph == "dashed" else "-")

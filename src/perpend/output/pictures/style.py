@@ -22,7 +22,7 @@ GRID = "#edf0f3"
 
 @dataclass(frozen=True)
 class Key:
-    """One entry of a legend. `glyph` is a point's shape, "line", "dashed" or "area"."""
+    """One entry of a legend. `glyph` is a point's shape, "line", "dashed", "area" or "outline"."""
 
     name: str
     colour: str
@@ -66,4 +66,6 @@ def _key(mark: Mark) -> Key:
         return Key(name, hue, mark.shape)
     if isinstance(mark, Lines) and mark.width < 5:
         return Key(name, hue, "dashed" if mark.dashed else "line")
-    return Key(name, hue, "area", mark.opacity if isinstance(mark, Areas) else 1.0)
+    if isinstance(mark, Areas):
+        return Key(name, hue, "outline") if mark.outlined else Key(name, hue, "area", mark.opacity)
+    return Key(name, hue, "area")

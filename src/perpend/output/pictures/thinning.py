@@ -10,7 +10,7 @@ from perpend.picture import Areas, Lines, Mark, Picture, Points
 
 # The most items of one mark that a browser draws promptly, and what a caption calls them.
 _LIMITS: dict[type[Mark], tuple[int, str]] = {
-    Points: (4_000, "points"),
+    Points: (3_000, "points"),
     Lines: (20_000, "lines"),
     Areas: (1_500, "shapes"),
 }
@@ -43,7 +43,7 @@ def thinned(picture: Picture, share: float = 1.0) -> Picture:
 def _placed(mark: Mark) -> Mark:
     """Drop the points that have no place, such as a row whose residual is undefined."""
     if isinstance(mark, Points) and not np.isfinite(mark.at).all():
-        return mark.take(np.isfinite(mark.at).all(axis=1))
+        return mark.take(np.flatnonzero(np.isfinite(mark.at).all(axis=1)))
     return mark
 
 
@@ -73,7 +73,7 @@ def spread(at: Floats, most: int) -> Ints:
             steps = np.where(finite, values - low, 0) / (high - low) * side
             cells = cells * side + np.minimum(steps.astype(np.intp), side - 1)
     holder = np.full(side**axes, -1)
-    holder[cells] = np.arange(count)
+    shuffled = np.random.default_rng(0).permutation(count)
+    holder[cells[shuffled]] = shuffled
     outline = holder[holder >= 0]
-    sample = np.random.default_rng(0).choice(count, most - len(outline), replace=False)
-    return np.union1d(outline, sample)
+    return np.union1d(outline, shuffled[: most - len(outline)])

@@ -53,7 +53,7 @@ async function setUpFigure(figure) {
   });
 }
 
-(async () => {
+addEventListener("load", async () => {
   for (const figure of document.querySelectorAll("figure")) await setUpFigure(figure);
   document.body.classList.add("drawn");
-})();
+});

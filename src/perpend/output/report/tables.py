@@ -1,7 +1,7 @@
 """The part of a table that a page shows, as text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,8 @@ def page_sheet(table: Table, flagged: Bools | None, share: float) -> Sheet:
         cuts.append(f"These are the first {shown} of {across:,} columns.")
     if cuts:
         cuts.append("A .csv, .parquet or .json file holds the whole table.")
+    if len(marked) and len(rows) < count:  # With rows left out between, only a label tells which.
+        table = replace(table, keep_index=True)
     return _sheet(table, whole.iloc[rows, :shown], flagged[rows], count, " ".join(cuts))
 
 
