@@ -45,6 +45,12 @@ def assert_same(result, network):
     assert_allclose(ours["mdb"], shift * dense.test_deviation / small, rtol=1e-5)
     largest = 1000 * shift * dense.test_deviation * np.abs(dense.shifts).max(axis=0)
     assert (ours["effect_mm"] <= largest * (1 + 1e-5) + 1e-9).all()
+    adjusted_sigmas = dense.deviations[dense.deviations > 0]
+    in_sigmas = shift * dense.test_deviation * np.abs(dense.shifts) / adjusted_sigmas[:, None]
+    assert (in_sigmas.max(axis=0) <= ours["effect_sigmas"] + 1e-4).all()
+    if not len(network.correlations):
+        hidden = np.maximum(1 / dense.redundancy - 1, 0)
+        assert_allclose(ours["effect_sigmas"], shift * np.sqrt(hidden), atol=1e-4)
     if "x" not in result.points:  # In levelling, an error moves its own ends the most.
         assert_allclose(ours["effect_mm"], largest, rtol=1e-6)
     return dense

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import perpend as pp
-from perpend.network.model import Kind, Role
+from perpend.network.model import Frame, Kind, Role
 from tests.network.surveys import (
     adjusted,
     levelling_table,
@@ -132,6 +132,15 @@ def test_poor_approximations_still_lead_to_the_solution(rng, spread):
         assert_allclose(found[["x", "y"]], expected[["x", "y"]], atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize(("fixed", "approximate"), [(0, True), (2, True), (3, False)])
+def test_swapped_axes_are_refused_not_mirrored(rng, fixed, approximate):
+    network = sighted(rng, PLANE, truth=true_points(rng), fixed=fixed, frame=Frame("en"))
+    if not approximate:
+        network.points.coordinates[fixed:] = np.nan
+    with pytest.raises(pp.InputError, match=r"mirror image .*set axes to en"):
+        adjusted(replace(network, frame=Frame("ne")))
+
+
 def test_an_iteration_that_does_not_settle_says_why(rng, monkeypatch):
     monkeypatch.setattr("perpend.network.solve.MOST_ITERATIONS", 3)
     network = with_error(sighted(rng, PLANE, truth=true_points(rng)), [40, 50], [500, 400])
@@ -153,3 +162,16 @@ def test_one_value_that_prevents_a_solution_is_named(rng, monkeypatch):
     coordinates[1, 1] += 300
     with pytest.raises(pp.InputError, match=r"The fixed y of P1 is probably (300.0|299.9)"):
         adjusted(with_points(network, coordinates=coordinates))
+
+
+def test_weights_too_far_apart_are_not_called_undetermined():
+    table = TWO_PARTS.head(3).assign(sigma_mm=[1e3, 1e-6, 1e3])
+    with pytest.raises(pp.InputError, match="too far apart to compute with: observation 1 "):
+        pp.adjust(table, fixed={"A": 0.0})
+
+
+def test_gon_taken_for_degrees_is_not_blamed_on_the_deviations(examples):
+    table = pd.read_csv(examples / "site-observations.csv").replace({"unit": {"gon": "deg"}})
+    result = pp.adjust(table, points=examples / "site-points.csv")
+    assert "do not fit together" in result.verdict
+    assert "Check the units" in result.notes[0]

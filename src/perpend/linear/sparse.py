@@ -133,7 +133,7 @@ def _normal_matrix(
     design: csr_array, transposed: csr_array, weights: Floats | csr_array
 ) -> csr_array:
     if isinstance(weights, np.ndarray):
-        return _refilled(transposed, transposed.data * weights[transposed.indices]) @ design
+        return refilled(transposed, transposed.data * weights[transposed.indices]) @ design
     return transposed @ (weights @ design)
 
 
@@ -143,7 +143,7 @@ def _normal_structure(
     """Return a matrix with every entry that N can have. SciPy's products leave out exact zeros."""
 
     def marks(matrix: csr_array) -> csr_array:
-        return _refilled(matrix, np.ones(matrix.nnz))
+        return refilled(matrix, np.ones(matrix.nnz))
 
     if isinstance(weights, np.ndarray):
         return marks(transposed) @ marks(design)
@@ -151,7 +151,8 @@ def _normal_structure(
     return marks(transposed) @ ((linked + linked.T) @ marks(design))
 
 
-def _refilled(matrix: csr_array, entries: Floats) -> csr_array:
+def refilled(matrix: csr_array, entries: Floats) -> csr_array:
+    """Return a matrix with the structure of `matrix` and other `entries`."""
     return csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 

@@ -13,7 +13,7 @@ from perpend.network.reliability import Criteria, Reliability, reliability_of
 from perpend.network.reweighting import balanced, robustly
 from perpend.network.snooping import Snooping, snoop
 from perpend.network.solve import Solution
-from perpend.network.weights import weighted
+from perpend.network.weights import weight_diagonal, weighted
 
 # Below this σ̂₀/σ₀ the data are exact, and the residuals are rounding.
 _EXACT = 1e-6
@@ -83,6 +83,12 @@ class Analysis:
         """The smallest detectable blunders, δ₀σ/√Mᵢᵢ; NaN where none would be detected."""
         shift = self.criteria.detectable(self.reliability.tests) * self.scale
         return shift / np.sqrt(self.reliability.test_variance)
+
+    @property
+    def distortion(self) -> Floats:
+        """δ₀√(Pᵢᵢ/Mᵢᵢ − 1): the most deviations by which such a blunder can shift any result."""
+        hidden = weight_diagonal(self.solution.weights) / self.reliability.test_variance - 1
+        return self.criteria.detectable(self.reliability.tests) * np.sqrt(np.maximum(hidden, 0.0))
 
     @property
     def _test_scale(self) -> float:

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from perpend.arrays import Bools, Floats
 from perpend.linear import distributions
+from perpend.linear.sparse import refilled
 from perpend.network.precision import Precision
 from perpend.network.solve import Solution
 from perpend.network.weights import weight_diagonal
@@ -59,7 +60,7 @@ def reliability_of(precision: Precision) -> Reliability:
     else:
         spread = weights @ matrix  # Row i of PA carries an error in observation i to the unknowns.
         images = factor.row_images(spread)
-        redundancy = 1 - _refilled(spread, images).multiply(matrix).sum(axis=1)
+        redundancy = 1 - refilled(spread, images).multiply(matrix).sum(axis=1)
         testable = 1 - _row_sums(spread, images * spread.data) / diagonal
         pull = _largest_shifts(precision, spread, images)
     checked = testable > LEAST_CHECKED
@@ -72,12 +73,8 @@ def reliability_of(precision: Precision) -> Reliability:
     )
 
 
-def _refilled(matrix: csr_array, entries: Floats) -> csr_array:
-    return csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
 def _row_sums(matrix: csr_array, entries: Floats) -> Floats:
-    return np.asarray(_refilled(matrix, entries) @ np.ones(matrix.shape[1]))
+    return np.asarray(refilled(matrix, entries) @ np.ones(matrix.shape[1]))
 
 
 def _largest_shifts(precision: Precision, matrix: csr_array, images: Floats) -> Floats:
@@ -100,7 +97,7 @@ def _distinct_tests(solution: Solution, checked: Bools) -> int:
     Where just two checked observations depend on an unknown, AᵀPv = 0 makes their tests equal.
     """
     matrix, fixed = solution.matrix, solution.design.fixed
-    readers = checked.astype(np.float64) @ _refilled(matrix, np.abs(np.sign(matrix.data)))
+    readers = checked.astype(np.float64) @ refilled(matrix, np.abs(np.sign(matrix.data)))
     benchmarks = len(fixed) if len(np.unique(fixed // 3)) > 2 else 0
     return max(int(checked.sum() - (readers == 2).sum()) + benchmarks, solution.dof, 1)
 

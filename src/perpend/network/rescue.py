@@ -1,7 +1,8 @@
 """What to try when Gauss–Newton gets stuck, or ends far from any good fit.
 
-The approximate coordinates may be at fault, and then computed ones do better. Or one value is so
-wrong that no least-squares solution exists: points collapse onto each other to accommodate it.
+The approximate coordinates may be at fault, and then computed ones do better. The axes may be
+swapped. Or one value is so wrong that no least-squares solution exists: points collapse onto each
+other to accommodate it.
 """
 
 from dataclasses import dataclass, replace
@@ -12,13 +13,15 @@ from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.network.design import Design
 from perpend.network.links import PLAN, find_links
-from perpend.network.model import NO_POINT, Network, Role
+from perpend.network.model import NO_POINT, Frame, Network, Role
 from perpend.network.precision import precision_of
 from perpend.network.snooping import Suspect, blunder_in, released
 from perpend.network.solve import Solution, StuckError, solve
 
 # From this σ̂₀/σ₀ on, the iteration may have ended in a wrong minimum, with a point folded over.
-_POOR_FIT = 30.0
+POOR_FIT = 30.0
+# The mirror image is the true one if it leaves less than this share of the misfits.
+_MIRRORED = 0.1
 _OBSERVATIONS_TRIED = 3
 # Trials whose vᵀPv differ by less than this fit equally well.
 _EQUALLY_GOOD = 4.0
@@ -39,10 +42,12 @@ def solve_persistently(network: Network, coordinates: Floats) -> Attempt:
     try:
         solution = solve(network, coordinates)
     except StuckError:
+        _check_handedness(network, coordinates)
         if attempt := _afresh(network, coordinates) or _past_obstacle(network, coordinates):
             return attempt
         raise
     if not solution.design.linear and not _fits(solution):
+        _check_handedness(network, coordinates)
         attempt = _afresh(network, coordinates)
         if attempt and attempt.solution.sum_of_squares < solution.sum_of_squares / 2:
             return attempt
@@ -50,7 +55,40 @@ def solve_persistently(network: Network, coordinates: Floats) -> Attempt:
 
 
 def _fits(solution: Solution) -> bool:
-    return solution.sum_of_squares <= _POOR_FIT**2 * max(solution.dof, 1)
+    return solution.sum_of_squares <= POOR_FIT**2 * max(solution.dof, 1)
+
+
+def _misfits(network: Network, coordinates: Floats) -> Floats:
+    """Return how many deviations each observation is from `coordinates`."""
+    design = Design(network)
+    return np.abs(design.evaluate(design.first_state(coordinates))[0]) / network.observations.sigma
+
+
+def _check_handedness(network: Network, coordinates: Floats) -> None:
+    """Refuse angles that suit the mirror image of the coordinates.
+
+    A fresh start could otherwise succeed, with the whole network mirrored in two fixed points.
+    """
+    from perpend.network.approximate import approximate
+
+    # Without its two worst misfits, so that one blunder is no evidence.
+    least = _MIRRORED * np.linalg.norm(np.sort(_misfits(network, coordinates))[:-2])
+    frame = network.frame
+    swapped, reversed_ = (
+        Frame(frame.axes[::-1], frame.clockwise),
+        Frame(frame.axes, not frame.clockwise),
+    )
+    for other in (swapped, reversed_):
+        mirrored = replace(network, frame=other)
+        found = approximate(mirrored).coordinates
+        misfits = _misfits(mirrored, np.where(np.isnan(found), coordinates, found))
+        if np.linalg.norm(misfits) < least:
+            turn = "clockwise" if reversed_.clockwise else "counterclockwise"
+            raise InputError(
+                "The angles fit the mirror image of the given coordinates. Either x and y are "
+                f"swapped (set axes to {swapped.axes}), or the angles turn the other way (set "
+                f"angles to {turn}). In a gama file, change axes-xy or angles."
+            )
 
 
 def _afresh(network: Network, coordinates: Floats) -> Attempt | None:
@@ -80,8 +118,7 @@ def _afresh(network: Network, coordinates: Floats) -> Attempt | None:
 def _past_obstacle(network: Network, coordinates: Floats) -> Attempt | None:
     """Find one observation or fixed coordinate without which the rest fit well."""
     observations, design = network.observations, Design(network)
-    misfits = np.abs(design.evaluate(design.first_state(coordinates))[0]) / observations.sigma
-    worst = np.argsort(-misfits, kind="stable")[:_OBSERVATIONS_TRIED]
+    worst = np.argsort(-_misfits(network, coordinates), kind="stable")[:_OBSERVATIONS_TRIED]
     ends = np.append(observations.start[worst], observations.end[worst])
     fixed = design.fixed[np.isin(design.fixed // 3, ends[ends != NO_POINT])]
     trials = {}

@@ -100,6 +100,7 @@ def solve(network: Network, coordinates: Floats) -> Solution:
     factor = factorize(matrix, weights, held=pins)
     first = Solution(network, design, weights, datum, start, start, matrix, factor, misfit, 0)
     if not pins[factor.dependent].all():
+        _check_spread(first, pins)
         raise UndeterminedError(_undetermined(first, pins))
     return _iterate(first, pins)
 
@@ -198,6 +199,24 @@ def _check_sights(network: Network, undefined: Ints, coordinates: Floats) -> Non
         f"A sight between them has no direction ({named('observation', observations.ids)}). "
         "Correct their coordinates, or leave approximate ones empty to have them found."
     )
+
+
+def _check_spread(first: Solution, pins: Bools) -> None:
+    """Refuse a network that is singular only because rounding swallows its lightest weights."""
+    matrix, observations = first.matrix, first.network.observations
+    lengths = matrix.multiply(matrix).sum(axis=1)
+    even = factorize(
+        matrix, 1 / np.where(lengths > 0, lengths, 1.0), pattern=first.factor.pattern, held=pins
+    )
+    if pins[even.dependent].all():
+        strength = np.where(lengths > 0, lengths / observations.sigma**2, np.nan)
+        raise InputError(
+            f"The deviations are too far apart to compute with: observation "
+            f"{observations.ids[np.nanargmax(strength)]} outweighs observation "
+            f"{observations.ids[np.nanargmin(strength)]} by a factor of "
+            f"{np.nanmax(strength) / np.nanmin(strength):.0e}. Bring them closer. To hold a "
+            "point, fix it; to ignore an observation, exclude it."
+        )
 
 
 def _undetermined(first: Solution, pins: Bools) -> Bools:

@@ -13,6 +13,7 @@ from perpend.network.analysis import Analysis
 from perpend.network.closures import DEVIATIONS_ALLOWED
 from perpend.network.links import HEIGHT, PLAN, find_links, points_with, read_by
 from perpend.network.model import Role
+from perpend.network.rescue import POOR_FIT
 from perpend.network.reweighting import FAMILIES, components_of
 from perpend.network.snooping import MOST_SUSPECTS
 from perpend.phrases import agreeing, counted, listed, named
@@ -33,6 +34,8 @@ def verdict(
         if len(suspects) == 1:
             return f"There is probably a blunder: check {first}."
         return f"There are probably {len(suspects)} blunders: check {first} first."
+    if test_passed is False and analysis.ratio > POOR_FIT:
+        return "The observations do not fit together, and no few blunders explain it."
     concerns = list(_concerns(analysis, loops, lines, test_passed))
     if analysis.planned:
         opening, joint = "Nothing is measured yet, so these deviations are predictions", ";"
@@ -127,14 +130,19 @@ def loop_notes(loops: pd.DataFrame, k: float | None) -> Iterator[str]:
 def scale_notes(analysis: Analysis, test_passed: bool | None) -> Iterator[str]:
     """Say if the residuals contradict the deviations, or the deviations were rescaled."""
     if test_passed is False and analysis.ratio > 1 and not analysis.snooping.suspects:
-        consequence = (
-            "Those of the results are too optimistic: set sigma to aposteriori to scale them."
-            if analysis.criteria.sigma_known
-            else "Those of the results are scaled to match."
-        )
+        if analysis.ratio > POOR_FIT:
+            advice = (
+                "Check the units of values and deviations, the point names and the fixed points."
+            )
+        elif analysis.criteria.sigma_known:
+            advice = (
+                "Those of the results are too optimistic: set sigma to aposteriori to scale them."
+            )
+        else:
+            advice = "Those of the results are scaled to match."
         yield (
-            f"The χ² test fails: the residuals are {analysis.ratio:.2f} times what the a priori "
-            f"deviations predict. {consequence}"
+            f"The χ² test fails: the residuals are {analysis.ratio:,.2f} times what the a priori "
+            f"deviations predict. {advice}"
         )
     if test_passed is False and analysis.ratio < 1 and not analysis.criteria.sigma_known:
         yield (

@@ -15,7 +15,7 @@ _METRES = ("x", "y", "z", "dh", "dx", "dy")
 _TWO_PLACES = (
     *("sx_mm", "sy_mm", "sz_mm", "sdh_mm", "a_mm", "b_mm", "a_level_mm", "b_level_mm", "alpha"),
     *("residual", "sigma", "sigma_adjusted", "standardized", "w_test", "mdb", "effect_mm"),
-    *("blunder", "test", "ratio", "applied", "length_km"),
+    *("effect_sigmas", "blunder", "test", "ratio", "applied", "length_km"),
 )
 _SPECS = (
     *((name, ".4f") for name in _METRES),

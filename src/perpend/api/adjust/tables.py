@@ -119,6 +119,7 @@ def observations_table(analysis: Analysis) -> pd.DataFrame:
         "standardized": analysis.standardized,
         "mdb": detectable * per_small_unit,
         "effect_mm": detectable * reliability.pull * MM,
+        "effect_sigmas": analysis.distortion,
     }
     if len(solution.network.correlations):
         columns["w_test"] = analysis.w_tests
