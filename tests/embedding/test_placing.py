@@ -61,6 +61,14 @@ def test_new_rows_are_matched_by_column_name(examples):
         result.place(new.drop(columns="year"))
 
 
+def test_new_rows_of_an_array_may_have_the_ignored_columns(rng):
+    table = blobs(rng, 20, columns=4)
+    result = pp.embed(table, ignore=3)
+    assert_array_equal(result.place(table), result.place(table[:, :3]))
+    with pytest.raises(pp.InputError, match="have 5 columns, but the map's had 4"):
+        result.place(np.ones((1, 5)))
+
+
 def test_new_dissimilarities_are_matched_by_label(rng):
     plane, names = rng.random((7, 2)), list("abcdefg")
     matrix = pd.DataFrame(squareform(pdist(plane)), names, names)

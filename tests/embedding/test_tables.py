@@ -67,6 +67,13 @@ def test_a_row_with_gaps_does_not_merge_the_rows_that_it_matches():
     assert np.linalg.norm(y[1] - y[2]) > 0.3
 
 
+def test_constant_columns_change_nothing(examples):
+    table = pd.read_csv(examples / "penguins.csv")[:40]
+    assert_allclose(
+        measured(pp.embed(table.assign(remark="checked", k=3))), measured(pp.embed(table))
+    )
+
+
 def test_species_counts_lead_with_the_bray_curtis_command(rng):
     counts = rng.poisson(0.4, (12, 20))
     assert "--metric braycurtis" in pp.embed(counts).notes[0]

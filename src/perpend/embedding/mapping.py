@@ -52,7 +52,7 @@ def draw(problem: Problem, settings: Settings) -> Map:
 def _by_landmarks(problem: Problem, settings: Settings) -> bool:
     given = problem.given
     if settings.exact is not None:
-        return not settings.exact and problem.weights is None
+        return not settings.exact and problem.weights is None and given.count > _LANDMARKS
     ranked = settings.method == "nonmetric"
     if isinstance(given, Condensed):  # Its pairs are in memory already.
         ranked = ranked and problem.weights is None and not np.isnan(given.values.max())

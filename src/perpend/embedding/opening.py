@@ -13,7 +13,7 @@ from perpend.embedding.sample import Sample, representatives
 from perpend.embedding.search import lowest_basin
 from perpend.embedding.sources import Condensed, Subset, products
 from perpend.embedding.starts import principal_start, shaken
-from perpend.parallel import map_blocks
+from perpend.parallel import map_blocks, spans
 
 # A map gets as many rounds of kicks as there is time for: this many pairs in all, up to the most.
 _EFFORT = 1e6
@@ -24,6 +24,9 @@ _SCOUTS, _SCOUT_SIZE = 2, 128
 
 # A sample's stress errs by a thousandth or so; there the annealed map yields only to more.
 _SAMPLING_ERROR = 1e-3
+
+# A classical map with less stress than this cannot be bettered by a search.
+_FITS = 1e-11
 
 # Placing a start needs little precision.
 _ROUGHLY = 1e-3
@@ -41,24 +44,24 @@ class Opening:
     def __post_init__(self) -> None:
         self._whole = Condensed(self.held.delta.values, self.held.count)
 
-    def search(self, size: int | None = None, *, kicks: bool = True) -> Floats:
+    def search(self, size: int | None = None) -> Floats:
         """Search the whole map if it is small, or else a sample of `size`, and place the rest."""
         sample = Sample(self.groups.leaders, self.groups.sizes.astype(float))
         whole = len(sample.members) <= (size or SMALL)
         if not whole:
             # Few enough for their pairs to be small beside all pairs.
-            size = size or min(max(self.held.count // 5, 350), 800)
+            size = size or min(max(self.held.count // 6, 320), 800)
             sample = representatives(self._whole, size, self.rng)
         part = self._part(sample)
         if part.count <= self.dims + 1 or not part.totals.norm:
             return principal_start(self.held, self.dims)
 
-        rivals = []
-        if part.count > TINY_MAP:
-            rivals = map_blocks(lambda rng: self._scouted(sample, rng), self.rng.spawn(_SCOUTS))
-        rounds = min(int(_EFFORT / len(part.delta.values)), _MOST_ROUNDS) if whole and kicks else 0
-        margin = 0.0 if whole else _SAMPLING_ERROR
-        y = lowest_basin(part, self._start(part, self.rng), self.rng, rounds, rivals, margin)
+        y = self._start(part, self.rng)
+        if part.stress(y)[0] > _FITS:
+            scouts = self.rng.spawn(_SCOUTS * (part.count > TINY_MAP))
+            rivals = map_blocks(lambda rng: self._scouted(sample, rng), scouts)
+            rounds = min(int(_EFFORT / len(part.values)), _MOST_ROUNDS) if whole else 0
+            y = lowest_basin(part, y, self.rng, rounds, rivals, 0 if whole else _SAMPLING_ERROR)
         if whole:
             return self.groups.spread(y)
         return np.nan_to_num(self._anchors(sample, y).place_all(self._whole, _ROUGHLY)[0])
@@ -71,8 +74,9 @@ class Opening:
             return rng.normal(size=(len(sample.members), self.dims))
         rounds = min(max(self.held.count // 500, 2), 12)
         y = lowest_basin(part, self._start(part, rng), rng, rounds)
-        delta = self._whole.between(sample.members, scout.members)
-        return np.nan_to_num(self._anchors(scout, y).place(delta, _ROUGHLY)[0])
+        anchors, members = self._anchors(scout, y), sample.members
+        blocks = (self._whole.between(members[at], scout.members) for at in spans(len(members), 96))
+        return np.nan_to_num(np.vstack([anchors.place(delta, _ROUGHLY)[0] for delta in blocks]))
 
     def _part(self, sample: Sample) -> AllPairs:
         held = self.held

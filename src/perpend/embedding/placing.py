@@ -7,7 +7,7 @@ import numpy as np
 
 from perpend.arrays import Floats, Ints, Singles
 from perpend.embedding.pairs import by_axis
-from perpend.embedding.sources import Source
+from perpend.embedding.sources import Source, nearest_in
 from perpend.embedding.sweeps import settle
 
 # A second look starts from this many places around the map.
@@ -38,9 +38,7 @@ class Anchors:
         is identical to an anchor takes that anchor's spot. A row of gaps gives NaN.
         """
         targets = self._targets(delta)
-        # As bit patterns, positive floats keep their order and every NaN comes last.
-        nearest = (targets if self.curve is None else delta.astype(np.float32)).view(np.uint32)
-        nearest = nearest.argmin(axis=1)
+        nearest = nearest_in(delta)
         spots, stresses = self._settled(targets, self.coordinates[nearest], tolerance)
         doubtful = np.flatnonzero(stresses > self.doubtful * self.masses.sum())
         if len(doubtful):

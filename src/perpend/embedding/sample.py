@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perpend.arrays import Floats, Ints
-from perpend.embedding.sources import Source
+from perpend.embedding.sources import Source, nearest_in
 
 
 class Sample(NamedTuple):
@@ -45,11 +45,10 @@ def _nearest(source: Source, pilots: Ints) -> tuple[Ints, Floats]:
     """Return each object's nearest pilot, and the square of its distance as a share of the most."""
 
     def block(_: slice, delta: Floats) -> tuple[Ints, Floats]:
-        delta = np.where(np.isnan(delta), np.inf, delta)
-        nearest = delta.argmin(axis=1)
+        nearest = nearest_in(delta)
         return nearest, delta[np.arange(len(delta)), nearest]
 
     parts = source.each_block(pilots, block)
     nearest, distance = (np.concatenate(part) for part in zip(*parts, strict=True))
     farthest = distance.max(where=np.isfinite(distance), initial=0.0) or 1.0
-    return nearest, np.minimum(distance / farthest, 1) ** 2
+    return nearest, np.fmin(distance / farthest, 1) ** 2

@@ -127,7 +127,7 @@ class Solver:
             return self.roughly(ListedPairs(held.links, sammon=False), self.principal(held))
         clumps = Groups(held.clumps) if held.sammon else self.groups
         size = size or (held.count if self.sampled else None)
-        y = Opening(held, clumps, self.settings.dims, self.rng).search(size, kicks=size is None)
+        y = Opening(held, clumps, self.settings.dims, self.rng).search(size)
         # Nearly identical objects were searched as one. Set them as far apart as they should be.
         whole = Condensed(held.delta.values, held.count)
         for i in np.setdiff1d(self.groups.leaders, clumps.leaders):

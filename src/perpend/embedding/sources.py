@@ -62,7 +62,7 @@ class Source(ABC):
 
 def _block_cells(count: int) -> int:
     """Return a size of block whose temporary arrays stay small beside all pairs of `count`."""
-    return min(max(count * count // 256, BLOCK_CELLS // 4), 4 * BLOCK_CELLS)
+    return min(max(count * count // 400, BLOCK_CELLS // 8), 4 * BLOCK_CELLS)
 
 
 def upper_tiles(count: int) -> list[tuple[slice, slice]]:
@@ -140,6 +140,13 @@ class Subset(Source):
 
     def between(self, rows: Selection, columns: Selection) -> Floats:
         return self.whole.between(self.members[rows], self.members[columns])
+
+
+def nearest_in(delta: Floats) -> Ints:
+    """Return the column of each row's least δ, passing over gaps."""
+    # As bit patterns, floats from +0 up keep their order, and every NaN comes after them.
+    nearest: Ints = delta.view(np.uint64).argmin(axis=1)
+    return nearest
 
 
 def positions(selection: Selection, count: int) -> Ints:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
+from perpend.formats.dialect import COMMENT
 from perpend.formats.grid import Grid, flags
-from perpend.formats.layout import _without_totals
+from perpend.formats.layout import without_totals
 from perpend.formats.parquet import is_parquet
 from perpend.formats.source import Location, load
 from perpend.formats.table import ReadOptions, grid_numbers, read_file, read_grid
@@ -89,6 +90,8 @@ def read_matrix(path: Location, options: ReadOptions | None = None) -> MatrixFil
 def _in_use(grid: Grid, options: ReadOptions) -> tuple[_Cells, tuple[str, ...]]:
     """Return the cells without titles, totals, and empty rows and columns."""
     records = np.flatnonzero((grid.filled > 0) & (grid.lines > (options.skip or 0)))
+    lone = (k for k in records[grid.filled[records] == 1] if grid.widths[k] == 1)
+    records = np.setdiff1d(records, [k for k in lone if COMMENT.match(grid.row(k)[0] or "")])
     if not len(records):
         raise InputError(f"{grid.name} is empty. It should hold a matrix of dissimilarities.")
     values, words, notes = grid_numbers(grid, options)
@@ -100,7 +103,7 @@ def _in_use(grid: Grid, options: ReadOptions) -> tuple[_Cells, tuple[str, ...]]:
         said.append(f"The matrix starts on line {grid.lines[records[0]]}, below a title.")
     last_label = next(filter(None, grid.row(records[-1])))
     if len(records) > 2 and last_label not in grid.row(records[0]):
-        records = _without_totals(grid, records, said)
+        records = without_totals(grid, records, said)
     columns = np.flatnonzero(filled[records].any(axis=0))
     if words[records[0]].sum() < 2 and len(columns) < len(records) + 1:
         # With no header to tell, an empty column may be an upper triangle's diagonal.

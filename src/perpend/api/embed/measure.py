@@ -21,11 +21,16 @@ LARGEST = 1e140
 
 @dataclass(frozen=True)
 class Measure:
-    """Columns, their scaling, and a distance: one of SciPy's, or else the mixed-row one."""
+    """Columns, their scaling, and a distance: one of SciPy's, or else the mixed-row one.
+
+    `width` is the number of columns in the first table, used or not.
+    """
 
     columns: Columns
     scaling: Scaling
     by_name: Named | None
+    mixed: Metric
+    width: int
 
     def rows(self, values: Floats, labels: pd.Index) -> Floats:
         """Return a scaled copy of encoded rows, or refuse those that cannot be measured."""
@@ -53,12 +58,11 @@ class Measure:
         """Return the dissimilarity from each row of `these` to each row of `those`."""
         if self.by_name:
             return self.by_name.between(these, those)
-        mixed = Metric.of(self.columns.categorical)
         if not self._all_numbers or np.isnan(those.max()):
-            return cross_distances(these, those, mixed)
+            return cross_distances(these, those, self.mixed)
         found = distances(these, those)
         if (gappy := np.isnan(these).any(axis=1)).any():
-            found[gappy] = cross_distances(these[gappy], those, mixed)
+            found[gappy] = cross_distances(these[gappy], those, self.mixed)
         return found
 
     @property

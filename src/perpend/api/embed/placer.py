@@ -77,9 +77,9 @@ class Placer:
         names = measure.columns.names
         if frame.columns.equals(pd.RangeIndex(len(names))):
             frame = frame.set_axis(pd.Index(names, tupleize_cols=False), axis=1)
-        elif isinstance(frame.columns, pd.RangeIndex) and names == list(range(len(names))):
+        elif isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] != measure.width:
             raise InputError(
-                f"The new rows have {frame.shape[1]} columns, but the map's had {len(names)}."
+                f"The new rows have {frame.shape[1]} columns, but the map's had {measure.width}."
             )
         labels = frame.index
         if len(frame.columns) and frame.columns[0] not in names:

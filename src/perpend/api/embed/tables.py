@@ -13,6 +13,7 @@ from perpend.api.embed.prepared import Prepared
 from perpend.api.inputs import Data, Input, Names, as_table, find_column
 from perpend.api.labels import label_rows
 from perpend.arrays import Floats
+from perpend.dissimilarity.mixed import Metric
 from perpend.dissimilarity.named import NAMES, Named, usual_name
 from perpend.dissimilarity.scaling import SCALES, Scale, Scaling, fit_scaling
 from perpend.embedding.records import Problem
@@ -56,12 +57,17 @@ def from_table(
     automatic: Scale = "standard" if metric == "euclidean" else "none"
     chosen = next((each for each in SCALES if each == scale), automatic)
     scaling = _scaling(values, chosen, columns, centred=metric == "euclidean")
-    measure = Measure(columns, scaling, None if metric == "euclidean" else Named(metric))
+    # Where gaps scale a distance up, a constant column must not count as shared.
+    gappy = bool(np.isnan(values.max()))
+    counts = ~(scaling.constant & (gappy and not scaling.constant.all()))
+    mixed = Metric.of(columns.categorical, counts.astype(float))
+    by_name = None if metric == "euclidean" else Named(metric)
+    measure = Measure(columns, scaling, by_name, mixed, frame.shape[1])
     rows = measure.rows(values, frame.index)
     if measure.by_name:
         measure = replace(measure, by_name=Named.of(metric, rows))
 
-    gaps = np.isnan(rows) if np.isnan(rows.max()) else np.zeros((0, 1), bool)
+    gaps = np.isnan(rows)[:, counts] if gappy else np.zeros((0, 1), bool)
     empty = np.asarray(gaps.all(axis=1))
     if empty.sum() > len(rows) - 2:
         raise InputError("A map needs at least 2 rows with values, and the table has fewer.")
