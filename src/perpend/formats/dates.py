@@ -21,10 +21,10 @@ _SHAPES = {
     rf"\d\d?/\d\d?/{_YEAR}": ("%d/%m/%Y", "%m/%d/%Y"),
     r"\d\d?/\d\d?/\d\d": ("%d/%m/%y", "%m/%d/%y"),
     rf"\d\d?-\d\d?-{_YEAR}": ("%d-%m-%Y", "%m-%d-%Y"),
-    rf"\d\d? {_MONTH}\pL* {_YEAR}": ("%d %b %Y",),
+    rf"\d\d? {_MONTH}[A-Za-z]* {_YEAR}": ("%d %b %Y",),
     rf"\d\d?-{_MONTH}-{_YEAR}": ("%d-%b-%Y",),
     rf"\d\d?-{_MONTH}-\d\d": ("%d-%b-%y",),
-    rf"{_MONTH}\pL* \d\d?,? {_YEAR}": ("%b %d %Y",),
+    rf"{_MONTH}[A-Za-z]* \d\d?,? {_YEAR}": ("%b %d %Y",),
 }
 DATE = f"(?:{'|'.join(_SHAPES)}){_TIME}"
 

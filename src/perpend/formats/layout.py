@@ -48,7 +48,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     rows = records[start:]
     if len(rows) and grid.filled[rows[0] if header is None else header] > 1:
         rows = _without_remarks(grid, rows, notes)
-        rows = _without_totals(grid, rows, notes)
+        rows = without_totals(grid, rows, notes)
     if not len(rows):
         raise InputError(f"{grid.name} has a header but no rows.")
     empty = np.flatnonzero(grid.filled[rows[0] : rows[-1]] == 0) + rows[0]
@@ -94,7 +94,7 @@ def _without_remarks(grid: Grid, rows: Ints, notes: list[str]) -> Ints:
     return rows[~remark]
 
 
-def _without_totals(grid: Grid, rows: Ints, notes: list[str]) -> Ints:
+def without_totals(grid: Grid, rows: Ints, notes: list[str]) -> Ints:
     """Drop closing Total rows, unless that word is an ordinary value of its column."""
     while len(rows) > 2:
         j, word = _first_cell(grid, rows[-1])

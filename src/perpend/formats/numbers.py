@@ -12,7 +12,11 @@ from perpend.arrays import Bools
 from perpend.formats.grid import Cells, blanked, flags, matching
 
 # What a spreadsheet shows for a failed formula. These are never words.
-SHEET_ERROR = r"#(?:N/A|NA|NV|N/D|Н/Д|N/A N/A|GETTING_DATA)|#[\pL/0]{3,12}[!?]|Err:\d{3}"
+SHEET_ERROR = (
+    r"#(?:N/A|NA|NV|N/D|Н/Д|N/A N/A|GETTING_DATA)|Err:\d{3}"
+    r"|#[¡¿]?(?:DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|CALC|ERROR|FIELD|BLOCKED|UNKNOWN|WERT|BEZUG"
+    r"|ZAHL|VALEUR|VALORE?|NOM|NOMBRE|ДЕЛ/0|ЗНАЧ|ССЫЛКА|ИМЯ|ЧИСЛО|ПУСТО)[!?]"
+)
 GAP = (
     r"(?i:n[./]?a\.?|[-+]?nan|nat|null|none|nil|missing|n\.d\.|k\.a\.|н/д|<na>)"
     r"|\\N|[-–—−]{1,3}|\.{1,3}|…|\?|" + SHEET_ERROR
@@ -20,7 +24,9 @@ GAP = (
 _SPACES = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][-+−]?\d+)?"
 _CURRENCY = "[$€£¥₽₹]"
-_UNIT = rf"{_CURRENCY}|[ \x{{a0}}]?(?:{_CURRENCY}|[%‰]|°[CF])|[ \x{{a0}}]\pL{{1,4}}(?:/\pL{{1,3}})?"
+_LETTER = "[A-Za-zµμΩа-яА-Я]"  # RE2 takes milliseconds to compile the class of all letters.
+_UNIT = rf"{_CURRENCY}|[ \x{{a0}}]?(?:{_CURRENCY}|[%‰]|°[CF])"
+_UNIT += rf"|[ \x{{a0}}]{_LETTER}{{1,4}}(?:/{_LETTER}{{1,3}})?"
 
 
 def _pattern(decimal: str) -> str:

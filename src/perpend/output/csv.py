@@ -15,7 +15,7 @@ from perpend.phrases import counted
 # What a spreadsheet would run: anything after "=", and after a sign or "@" a call, a link to a
 # program or sheet, a cell reference or arithmetic. "+44 (0)20", "-control" and "@name" are not.
 _FORMULA = (
-    r"(?s)\s*(?:=.+|[-+@](?:.*\pL[\w.]*\(.*|.*\|.*!.*|.*!\$?[A-Za-z]+\$?\d.*|=.+)"
+    r"(?s)\s*(?:=.+|[-+@](?:.*[^\W\d][\w.]*\(.*|.*[^[:ascii:]]\(.*|.*\|.*!.*|.*!\$?[A-Za-z]+\$?\d.*|=.+)"
     r"|[-+]\$?[A-Z]{1,3}\$?\d+(?:[-+*/^&:].*)?|[-+][\d.]+\s*[+*^&].+)"
 )
 
