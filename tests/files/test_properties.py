@@ -62,6 +62,11 @@ def test_any_file_gives_a_table_or_an_input_error(content, options):
         assert patched_text(patch_of(file, filled))[0]
 
 
+@given(st.text("a1,\né→µ°±²北😀\x1b\x85№Рпא", max_size=14))
+def test_valid_utf8_is_read_as_utf8(text):
+    assert Source(Path("t.csv"), text.encode()).decode().text == text
+
+
 @given(texts(), OPTIONS)
 def test_any_grid_gives_numbers_or_an_input_error(text, options):
     with suppress(InputError):

@@ -95,7 +95,7 @@ def test_encoding_overrules():
         read(data, encoding="utf-8")
 
 
-@pytest.mark.parametrize("word", ["Рп1", "µg", "é", "°", "北", "\x1b[0m"])
+@pytest.mark.parametrize("word", ["Рп1", "µg", "é", "°", "北", "→→→→→→→→", "№°²±" * 9, "\x1b[0m"])
 def test_valid_utf8_is_nothing_else(word):
     assert columns(f"name,x\n{word},1\n")["name"] == [word]
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import os
 import sys
 import zlib
@@ -58,7 +59,7 @@ class Source:
         matches = from_bytes(
             self.data,
             cp_isolation=[_codec(encoding)] if encoding else _ENCODINGS,
-            threshold=1.0,
+            threshold=math.inf,  # Any finite one lets symbols disqualify valid UTF-8.
             preemptive_behaviour=False,
         )
         match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
