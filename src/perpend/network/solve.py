@@ -212,8 +212,8 @@ def _check_spread(first: Solution, pins: Bools) -> None:
         strength = np.where(lengths > 0, lengths / observations.sigma**2, np.nan)
         raise InputError(
             f"The deviations are too far apart to compute with: observation "
-            f"{observations.ids[np.nanargmax(strength)]} outweighs observation "
-            f"{observations.ids[np.nanargmin(strength)]} by a factor of "
+            f"{observations.ids[int(np.nanargmax(strength))]} outweighs observation "
+            f"{observations.ids[int(np.nanargmin(strength))]} by a factor of "
             f"{np.nanmax(strength) / np.nanmin(strength):.0e}. Bring them closer. To hold a "
             "point, fix it; to ignore an observation, exclude it."
         )

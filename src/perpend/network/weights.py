@@ -79,8 +79,8 @@ def weight_diagonal(weights: Weights) -> Floats:
 
 
 def sum_of_squares(weights: Weights, values: Floats) -> float:
-    """Return vᵀPv."""
-    return float(values @ weighted(weights, values))
+    """Return vᵀPv, without BLAS, whose sum would depend on its number of threads."""
+    return float(np.einsum("i,i", values, weighted(weights, values)))
 
 
 def loosened(network: Network, factors: Floats) -> Network:

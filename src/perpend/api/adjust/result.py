@@ -150,6 +150,11 @@ class Adjustment(Result):
         return "apriori" if self._analysis.criteria.sigma_known else "aposteriori"
 
     @property
+    def basis(self) -> str:
+        """The same as `sigma`, in words."""
+        return "the assumed σ₀" if self.sigma == "apriori" else "the estimated σ̂₀"
+
+    @property
     def sigma_km(self) -> float | None:
         """The assumed mm per √km of levelling, if any weight rests on it."""
         return self._survey.sigma_km

@@ -172,7 +172,8 @@ class Sheet:
         """Return the ids of the rows: a column of unique values, or else the table's own index."""
         if header is not None and self.frame[header].is_unique and not self.frame[header].hasnans:
             column: pd.Series = self.frame[header]
-            return pd.Index(column.array.copy())
+            ids: pd.Index = pd.Index(column.array.copy())
+            return ids
         index = self.frame.index
         return index if index.is_unique and index.nlevels == 1 else pd.RangeIndex(len(index))
 
