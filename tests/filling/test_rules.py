@@ -24,7 +24,7 @@ def tables(draw):
 @given(tables())
 def test_each_rule_equals_its_brute_force_statement(rule, case):
     table, _ = case
-    filling = pp.fill(table, rule=rule)
+    filling = pp.fill(table, rule=rule, label=False)
     assert_obeys(filling, brute_force(table, rule))
     expected = table.copy()
     for row, column, donor in filling.donors.iloc[:, :3].itertuples(index=False):
@@ -47,6 +47,7 @@ def test_weights_groups_and_neighbours_equal_brute_force(case, rule, neighbours)
         by="g",
         columns=columns,
         neighbours=neighbours,
+        label=False,
     )
     answers = brute_force(table[matched], rule, weights, groups, columns)
     assert_obeys(filling, answers, neighbours)
@@ -59,7 +60,9 @@ def test_units_and_column_order_change_nothing(case, rule):
     for name in table.select_dtypes("number"):
         other[name] = other[name] * -2.54 + 273.15
     first, second = (
-        pp.fill(each, rule=rule, neighbours=2).donors.set_index(["row", "column"]).sort_index()
+        pp.fill(each, rule=rule, neighbours=2, label=False)
+        .donors.set_index(["row", "column"])
+        .sort_index()
         for each in (table, other)
     )
     pd.testing.assert_frame_equal(first, second, atol=1e-9)

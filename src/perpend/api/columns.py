@@ -153,7 +153,7 @@ def sort_columns(
     dtypes = frame.dtypes.to_dict()
     floats = [name for name in names if dtypes[name] == np.float64]
     # Most columns of a wide table are measurements, which need no closer look.
-    started = zip(floats, frame.head(8)[floats].notna().to_numpy().any(axis=0), strict=True)
+    started = zip(floats, frame.head(8)[floats].notna().any(), strict=True)
     plain = {name for name, seen in started if seen and not named_like_identifier(name)}
     found = {
         name: Column(name, "number")

@@ -15,8 +15,8 @@ from perpend.kernels import kernel
 from perpend.parallel import map_blocks, spans
 
 # A block is at most this many differences, a fraction of a second even where nothing is pruned.
-_BLOCK_TERMS = 1 << 30
-_BLOCK_ROWS = 256
+_BLOCK_TERMS = 1 << 32
+_BLOCK_ROWS = 1024
 _CACHE = 1 << 20  # Bytes that stay near a core.
 
 
@@ -33,14 +33,14 @@ def search_pool(search: Search, rows: Ints, pool: Ints) -> None:
         tree = grow(search.donors, pool, Metric(search.weights, search.caps))
         work = partial(search_tree, tree=tree)
         if tree.tiles.nbytes > _CACHE:  # Then let neighbours follow each other, to share leaves.
-            parts = spans(len(rows), 16 * _BLOCK_ROWS)
+            parts = spans(len(rows), 4 * _BLOCK_ROWS)
             homes = map_blocks(lambda part: home_leaves(search, rows[part], tree), parts)
             keys = np.concatenate(homes).astype(np.uint64) << np.uint64(36) | keys >> np.uint64(28)
     else:
         work = partial(search_all, scan=lay_out(search.donors, pool, search.weights))
     order = rows[np.argsort(keys)]
     starts = np.flatnonzero(_run_bounds(bits, order))
-    size = min(_BLOCK_ROWS, 1 + _BLOCK_TERMS // (len(pool) * len(search.weights)))
+    size = min(_BLOCK_ROWS, 64 + len(starts) // 64, 1 + _BLOCK_TERMS // (len(pool) * bits.shape[1]))
     blocks = spans(len(starts) - 1, size)
     map_blocks(
         lambda runs: work(search, order, starts[runs.start : runs.stop + 1]),

@@ -11,7 +11,7 @@ import numpy as np
 
 from perpend.arrays import Bools, Floats, Ints, Singles
 from perpend.dissimilarity.mixed import as_tiles, shared_squares
-from perpend.filling.lanes import WIDTH, aligned, first_place, if_below, places_at_most
+from perpend.filling.lanes import WIDTH, aligned, first_place, if_below, least, places_at_most
 from perpend.kernels import inline_kernel, kernel
 from perpend.parallel import spans
 
@@ -120,15 +120,16 @@ def offer_near(
 
     Those worth keeping are added to `kept[:count]`. Return the new count and limit.
     """
-    near = places_at_most(squares, limit)
+    untried, near = -1, places_at_most(squares, least(squares))  # The nearest goes first.
     while near:
-        place = tile * WIDTH + first_place(near)
-        if place >= len(members):
+        place = first_place(near)
+        if tile * WIDTH + place >= len(members):
             break
-        kept[count] = members[place]
-        keep, limit = _offer(search, shortlist, members[place])
+        kept[count] = members[tile * WIDTH + place]
+        keep, limit = _offer(search, shortlist, kept[count])
         count += keep
-        near &= (near - 1) & places_at_most(squares, limit)
+        untried &= ~(1 << place)
+        near = untried & places_at_most(squares, limit)
     return count, limit
 
 
