@@ -8,12 +8,15 @@ from perpend.picture import Lines, Mark, Points, Words, called, curve
 
 # More names than this would hide what they name.
 MOST_FLAGS_NAMED = 8
+# Among more flagged points than this, a name could belong to any of them.
+_MOST_TOLD_APART = 500
 
 
 def dots(at: Floats, about: pd.DataFrame, flagged: Bools, name: str, rank: Floats) -> list[Mark]:
     """Return ordinary points, flagged ones under `name`, and labels for those highest in `rank`."""
     rows = np.flatnonzero(flagged)
-    worst = rows[np.argsort(-rank[rows], kind="stable")[:MOST_FLAGS_NAMED]]
+    count = MOST_FLAGS_NAMED if len(rows) <= _MOST_TOLD_APART else 0
+    worst = rows[np.argsort(-rank[rows], kind="stable")[:count]]
     return [
         Points(at, about=about).take(~flagged),
         Points(at[rows], about=about.iloc[rows], name=name, tone="flag", shape="diamond"),

@@ -65,7 +65,7 @@ def network(result: Adjustment) -> Picture:
         caption += f" Left out, for want of a place: {counted(lost, 'point')}."
     panel = Panel(plan.axes, marks, equal=True)
     return Picture(
-        "The network", caption, [panel], wide=True, height=600 if len(points) > 8 else 440
+        "The network", caption, [panel], wide=True, height=600 if len(points) > 4 else 440
     )
 
 
