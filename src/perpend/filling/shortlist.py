@@ -13,7 +13,7 @@ from perpend.arrays import Bools, Floats, Ints, Singles
 from perpend.dissimilarity.mixed import as_tiles, shared_squares
 from perpend.filling.lanes import WIDTH, aligned, first_place, if_below, least, places_at_most
 from perpend.kernels import inline_kernel, kernel
-from perpend.parallel import spans
+from perpend.parallel import map_blocks, spans
 
 # Distances that differ by less than TIE · (1 + distance) are equal. Scaling rounds values, so
 # without this margin 2 would be nearer to 1 than to 3 in one unit, and nearer to 3 in another.
@@ -69,8 +69,11 @@ class Shortlist(NamedTuple):
 
 def rough_tiles(donors: Floats, members: Ints, weights: Floats) -> Singles:
     """Return `donors[members]` · √weights in float32, as tiles (⌈m / 64⌉, p, 64)."""
-    parts = (donors[members[part]] * np.sqrt(weights) for part in spans(len(members), WIDTH**2))
-    return aligned([as_tiles(part.astype(np.float32), WIDTH) for part in parts])
+
+    def tiles(part: slice) -> Singles:
+        return as_tiles((donors[members[part]] * np.sqrt(weights)).astype(np.float32), WIDTH)
+
+    return aligned(map_blocks(tiles, spans(len(members), WIDTH**2)))
 
 
 @kernel

@@ -35,9 +35,10 @@ from perpend.filling.shortlist import (
     rough_tiles,
 )
 from perpend.kernels import kernel
-from perpend.parallel import spans
+from perpend.parallel import map_blocks, spans
 
 _DEEPEST = 8  # 64⁸ leaves are more than any memory holds.
+_SMALL_PART = 1 << 15
 _SAMPLE = 128  # Rows from which the widest column of a part is judged.
 
 
@@ -58,7 +59,8 @@ class Tree(NamedTuple):
 
 def grow(donors: Floats, pool: Ints, metric: Metric) -> Tree:
     """Build the tree over `donors[pool]`."""
-    members = pool[spatial_order(donors, pool, metric)]
+    members = pool.copy()
+    _halve(donors, members, metric)
     tiles = rough_tiles(donors, members, metric.weights)
     levels = [(tiles, tiles)]
     while len(levels) == 1 or len(levels[0][0]) > 1:
@@ -71,22 +73,23 @@ def grow(donors: Floats, pool: Ints, metric: Metric) -> Tree:
     return Tree(first_child, aligned(lows), aligned(highs), members, tiles)
 
 
-def spatial_order(values: Floats, rows: Ints, metric: Metric) -> Ints:
-    """Return the order of `rows` in which each run of 64 · 2ⁱ is one cell of a k-d tree.
+def _halve(donors: Floats, members: Ints, metric: Metric) -> None:
+    """Reorder `members` so that each run of 64 · 2ⁱ is one cell of a k-d tree.
 
-    All whole parts of a size are halved at once, and then the shorter part at the end.
+    All whole parts of a size are halved at once, and then the shorter part at the end. Once parts
+    are small enough for the cache, each is finished by itself.
     """
-    order = np.arange(len(rows))
-    half = WIDTH << ((len(rows) - 1) // WIDTH).bit_length()
+    half = WIDTH << ((len(members) - 1) // WIDTH).bit_length()
     while (half := half // 2) >= WIDTH:
-        whole = len(rows) - len(rows) % (2 * half)
-        for parts in (order[:whole].reshape(-1, 2 * half), order[None, whole:]):
+        whole = len(members) - len(members) % (2 * half)
+        for parts in (members[:whole].reshape(-1, 2 * half), members[None, whole:]):
             if parts.size > half:
-                members = rows[parts]
-                widest = _widest_columns(values, members, metric)
-                keys = np.fmin(values[members, widest[:, None]], np.inf)  # Gaps go last.
+                widest = _widest_columns(donors, parts, metric)
+                keys = np.fmin(donors[parts, widest[:, None]], np.inf)  # Gaps go last.
                 parts[:] = np.take_along_axis(parts, np.argpartition(keys, half, axis=1), axis=1)
-    return order
+        if half == _SMALL_PART:
+            map_blocks(lambda s: _halve(donors, members[s], metric), spans(len(members), half))
+            return
 
 
 def _widest_columns(values: Floats, members: Ints, metric: Metric) -> Ints:

@@ -11,6 +11,7 @@ import pandas as pd
 from perpend.api.inputs import Data, as_table
 from perpend.arrays import Bools, Floats, Ints
 from perpend.formats.table import TableFile
+from perpend.parallel import map_blocks, spans
 
 # For each column, the positions of the rows that are filled, and their values.
 Patches = Mapping[Hashable, tuple[Ints, pd.Series]]
@@ -39,7 +40,7 @@ class Given:
     def kept(self) -> Self:
         """Return a copy that later changes to the user's table cannot reach."""
         if isinstance(self.native, np.ndarray):
-            array = self.native.copy()
+            array = _copied(self.native)
             frame = as_table(array).frame.set_axis(self.frame.columns, axis=1)
             return replace(self, frame=frame, native=array)
         if _is_polars(self.native):
@@ -73,7 +74,7 @@ class Given:
 
     def with_floats(self, rows: Ints, columns: Ints, values: Floats) -> Data:
         """Return a table of floats with `values` in these cells."""
-        filled = self.frame.to_numpy(copy=True) if self.native is None else self.native.copy()
+        filled = self.frame.to_numpy(copy=True) if self.native is None else _copied(self.native)
         filled.reshape(self.frame.shape)[rows, columns] = values
         if self.native is None:
             return pd.DataFrame(filled, self.frame.index, self.frame.columns, copy=False)
@@ -89,6 +90,15 @@ class Given:
         for name, (rows, values) in patches.items():
             cells[rows, self.frame.columns.get_loc(name)] = values.to_numpy()
         return np.column_stack([filled, *flags.values()]) if flags else filled
+
+
+def _copied(array: Any) -> Any:
+    """Copy by blocks on all threads: a large copy spends its time on getting fresh memory."""
+    if type(array) is not np.ndarray:
+        return array.copy()
+    copy = np.empty(array.shape, array.dtype)
+    map_blocks(lambda rows: np.copyto(copy[rows], array[rows]), spans(len(array), 1 << 16))
+    return copy
 
 
 def _is_polars(data: Data) -> bool:
