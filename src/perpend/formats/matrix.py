@@ -1,6 +1,7 @@
 """A file of dissimilarities: square or one triangle, with or without labels and diagonal."""
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from perpend.formats.layout import without_totals
 from perpend.formats.parquet import is_parquet
 from perpend.formats.source import Location, load
 from perpend.formats.table import ReadOptions, grid_numbers, read_file, read_grid
-from perpend.phrases import counted
+from perpend.phrases import counted, named
 
 # A file with more objects is gigabytes of text. A list of pairs, or an array, has no such limit.
 MOST_OBJECTS = 15_000
@@ -40,11 +41,10 @@ class _Cells:
     words: Bools
     filled: Bools
 
-    def without(self, rows: int, columns: int) -> "_Cells":
-        """Return what is left after some first rows and columns."""
-        at = np.s_[rows:, columns:]
+    def part(self, rows: slice, columns: slice | Bools) -> "_Cells":
+        at = rows, columns
         parts = self.values[at], self.words[at], self.filled[at]
-        return _Cells(self.grid, self.records[rows:], self.columns[columns:], *parts)
+        return _Cells(self.grid, self.records[rows], self.columns[columns], *parts)
 
     def first_row(self) -> list[str | None]:
         return [self.grid.columns[j][self.records[0]].as_py() for j in self.columns]
@@ -71,9 +71,16 @@ def read_matrix(path: Location, options: ReadOptions | None = None) -> MatrixFil
     if len(cells.records) <= header:
         raise InputError(f"{grid.name} holds no dissimilarities.")
     top = cells.first_row() if header else []
-    cells = cells.without(header, 0)
+    cells = cells.part(slice(header, None), slice(None))
     side = cells.first_column() if _has_labels(cells, top) else []
-    cells = cells.without(0, bool(side))
+    cells = cells.part(slice(None), slice(bool(side), None))
+    if side and len(top) > len(side) + 1 and top[-1]:
+        # Columns of remarks name no object and hold no number.
+        known = set(side)
+        used = np.array([name in known for name in top[1:]]) | ~np.isnan(cells.values).all(axis=0)
+        if remarks := list(compress(top[1:], ~used)):
+            notes = (*notes, f"Left out, for lack of numbers: {named('column', remarks)}.")
+            cells, top = cells.part(slice(None), used), [top[0], *compress(top[1:], used)]
     _check_numbers(cells)
 
     columns = [name for name in top if name]
