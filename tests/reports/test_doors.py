@@ -54,9 +54,9 @@ def test_a_report_reads_in_order_and_fits_a_laptop_and_a_phone(verb, results, pa
 def test_a_map_in_three_dimensions_is_drawn_with_its_names(page, tmp_path, rng):
     table = pd.DataFrame(rng.normal(size=(7, 3)), index=AWKWARD)
     visit(page, tmp_path, render(pp.embed(table, dims=3, method="classical"), ".html"))
-    page.wait_for_selector(".annotation")
+    page.wait_for_selector(".annotation-text")
     assert page.locator("#picture-map canvas").count() == 1
-    assert {AWKWARD[1], AWKWARD[3]} <= set(page.locator(".annotation").all_text_contents())
+    assert {AWKWARD[1], AWKWARD[3]} <= set(page.locator(".annotation-text").all_text_contents())
 
 
 def test_pointing_at_an_outlier_names_it(page, tmp_path, rng):

@@ -33,6 +33,8 @@ _MOST_NAMED = 60
 _MOST_ARROWS = 8
 _MOST_SHADES = 64
 _WORST_PAIRS = 3
+# A stress below this is rounding error, and each point's share of it means nothing.
+_ROUNDING = 1e-12
 
 
 def pictures(result: Embedding) -> Mapping[str, Callable[[], Picture]]:
@@ -110,7 +112,8 @@ def _shades(result: Embedding) -> pd.DataFrame:
     columns = result.columns
     others = [name for name in result._prepared.variables if name != result.color]
     chosen = [] if result.color is None else [result.color]
-    share = (100 * result.points["stress_share"]).rename("stress (% of all)")
+    percent = 100 * (result.stress > _ROUNDING)
+    share = (percent * result.points["stress_share"]).rename("stress (% of all)")
     parts = [columns[chosen], share.to_frame(), columns[others[:_MOST_SHADES]]]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1).set_axis(share.index)
 

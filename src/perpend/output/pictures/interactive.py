@@ -217,6 +217,8 @@ def _notes(words: Words) -> Iterator[Spec]:
         yield {"x": x, "y": y, "z": z, "text": plain(text, 28), "showarrow": False} | {
             "xanchor": ("right", "center", "left")[across + 1],
             "yanchor": ("top", "middle", "bottom")[up + 1],
+            "xshift": 4 * across,
+            "yshift": 3 * up,
             "font": {"color": ink(words), "size": 11.5, "shadow": _HALO},
         }
 
