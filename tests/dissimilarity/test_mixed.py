@@ -6,7 +6,6 @@ from perpend.dissimilarity.mixed import (
     Metric,
     condensed_distances,
     cross_distances,
-    paired_distances,
 )
 
 CATEGORICAL = np.array([False, True, False, False, True])
@@ -39,7 +38,6 @@ def test_every_form_equals_its_numpy_twin(rng, n):
     metric = Metric.of(CATEGORICAL, weights)
     expected = numpy_distances(a, b, weights)
     np.testing.assert_allclose(cross_distances(a, b, metric), expected)
-    np.testing.assert_allclose(paired_distances(a, b, metric), np.diag(expected))
     within = squareform(numpy_distances(a, a, weights), checks=False)
     np.testing.assert_allclose(condensed_distances(a, metric), within)
 

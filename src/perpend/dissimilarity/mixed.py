@@ -109,13 +109,6 @@ def condensed_distances(rows: Floats, metric: Metric, dtype: DTypeLike = np.floa
     return distances
 
 
-def paired_distances(rows: Floats, others: Floats, metric: Metric) -> Floats:
-    """Return the distance from each of `rows` (n, p) to the same row of `others` (n, p)."""
-    distances = np.empty(len(rows))
-    _paired(_plain(rows), _plain(others), metric.weights, metric.caps, distances)
-    return distances
-
-
 def _plain(rows: Floats) -> Floats:
     """Return `rows` as the one array type for which the kernels are compiled."""
     return np.require(rows, np.float64, ["C", "W"])
@@ -172,13 +165,3 @@ def _block(
             source, target = totals[first - start :], distances[offsets[i] + first :]
             for k in range(last - first):
                 target[k] = source[k]
-
-
-@vector_kernel
-def _paired(rows: Floats, others: Floats, weights: Floats, caps: Floats, distances: Floats) -> None:
-    wanted = 0.0
-    for weight in weights:
-        wanted += weight
-    for i in range(len(rows)):
-        total, shared = shared_squares(rows, i, others, i, weights, caps)
-        distances[i] = np.sqrt(total * wanted / shared)
