@@ -74,6 +74,7 @@ def test_labels_that_are_numbers_stay_as_typed(tmp_path, layout):
     [
         ("", "empty"),
         ("·,A,B,C|A,0,3,4|B,3,0,5|C,4,5,0|all,7,8,9", "4 rows and 3 columns"),
+        ("city,A,B,C|,0,3,4|,3,0,5|,4,5,0", "line 2 has no label"),
         ("·,A,B,C", "no dissimilarities"),
         ("·,A,B,C|A,0,3,4|B,3,0,5o|C,4,5,0", "line 3 has '5o' in cell 4"),
         ("·,A,B,C,D|A,0,3,4,5|B,3,0,4|C,4,5,0,3|D,5,4,3,0", "line 3 has fewer cells"),

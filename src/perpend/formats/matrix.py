@@ -162,7 +162,8 @@ def _has_header(cells: _Cells) -> bool:
 def _has_labels(cells: _Cells, top: list[str | None]) -> bool:
     """Tell whether the first column, below any header, holds labels."""
     rows, width = cells.values.shape
-    if 2 * cells.words[:, 0].sum() > rows or (width == rows + 1 and cells.filled[:, 0].all()):
+    spare = width == rows + 1 and (cells.filled[:, 0].all() or not cells.filled[:, 0].any())
+    if spare or 2 * cells.words[:, 0].sum() > rows:
         return True
     return bool(rows > 2 and len(set(cells.first_column()) & set(top) - {None}) >= rows - 1)
 
@@ -189,7 +190,7 @@ def _squared(
     values, filled = cells.values, cells.filled
     if None in side:
         place = cells.grid.place(cells.records[side.index(None)])
-        raise InputError(f"{place} has no label, though other lines do. Type it in.")
+        raise InputError(f"{place} has no label in the column of labels. Type it in.")
     rows = len(values)
     lengths = np.max(filled * np.arange(1, filled.shape[1] + 1), axis=1, initial=0)
     width = max(int(lengths.max()), len(top))
