@@ -36,7 +36,7 @@ def analysed(network, *, sigma_known=True):
     return Analysis(outcome, outcome.attempt.solution, Criteria(0.95, sigma_known))
 
 
-def test_blunders_are_named_first_and_false_alarms_keep_their_level(rng, record_property):
+def test_blunders_are_named_first_and_false_alarms_keep_their_level(rng):
     named = baarda = pope = 0
     for _ in range(NETWORKS):
         network = random_network(rng)
@@ -49,14 +49,13 @@ def test_blunders_are_named_first_and_false_alarms_keep_their_level(rng, record_
         error = rng.choice([-8, 8]) * network.observations.sigma[row]
         suspects = analysed(with_error(network, row, error)).snooping.suspects
         named += bool(suspects) and suspects[0].hypothesis == row
-    record_property("named, baarda, pope", (int(named), baarda, pope))
     assert named >= 0.95 * NETWORKS
     assert baarda / NETWORKS == pytest.approx(0.05, abs=0.015)
     assert pope / NETWORKS == pytest.approx(0.05, abs=0.015)
 
 
 @pytest.mark.parametrize("sigma", ["apriori", "aposteriori"])
-def test_ellipses_hold_the_true_point_as_often_as_they_claim(rng, sigma, record_property):
+def test_ellipses_hold_the_true_point_as_often_as_they_claim(rng, sigma):
     truth = true_points(rng, 4)
     network = sighted(rng, [Kind.DISTANCE], truth=truth, correlated=True)
     inside, trials = [], 500
@@ -66,5 +65,4 @@ def test_ellipses_hold_the_true_point_as_often_as_they_claim(rng, sigma, record_
         a, b, alpha = result.ellipses[["a_level_mm", "b_level_mm", "alpha"]].to_numpy().T
         turned = (dx + 1j * dy) * np.exp(-1j * alpha * np.pi / 200)
         inside.append((turned.real / a) ** 2 + (turned.imag / b) ** 2 < 1)
-    record_property("coverage", np.mean(inside))
     assert np.mean(inside) == pytest.approx(0.9, abs=0.03)
