@@ -2,6 +2,7 @@
 
 python dev.py demo              map the penguins example
 python dev.py test [ARGS...]    run the tests (ARGS go to pytest)
+python dev.py wheel             build a wheel, and try it in a clean environment
 python dev.py lint              ruff, strict mypy and the layer check
 python dev.py bench [ARGS...]   time perpend beside its peers
 """
@@ -19,6 +20,7 @@ PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
     "demo": ("", ["perpend embed examples/penguins.csv --color species -o penguins.html"]),
     "test": ("[test]", ["pytest -n 2"]),
+    "wheel": ("[test]", ["pytest -m wheel tests/test_install.py"]),
     "lint": ("[lint]", ["ruff check", "ruff format --check", "mypy", "lint-imports"]),
     "bench": ("[bench]", ["python -m benchmarks"]),
 }
