@@ -40,9 +40,16 @@ def as_table(data: Data) -> Input:
     return Input(frame, tuple(frame.attrs.get("perpend_notes", ())))
 
 
+def is_dask(data: Data) -> bool:
+    """Tell whether `data` is a Dask frame, series or array, without importing Dask."""
+    return type(data).__module__.startswith("dask.") and hasattr(data, "npartitions")
+
+
 def _as_frame(data: Data) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
+    if is_dask(data):
+        raise InputError("This takes a table in memory, not one of Dask's. Call its compute first.")
     if isinstance(data, np.ndarray | pd.Series | Mapping | list | tuple):
         try:
             return pd.DataFrame(data, copy=False).infer_objects()
