@@ -75,7 +75,7 @@ def type_columns(
         values, misfits = type_.convert(cells[name])
         if len(misfits):
             place = grid.place(layout.rows[misfits[0]])
-            raise _stray(place, name, type_, cells[name][misfits[0]].as_py(), misfits)
+            raise stray_error(place, name, type_, cells[name][misfits[0]].as_py(), misfits)
         return type_, values
 
     converted = map_blocks(convert, names)
@@ -184,7 +184,7 @@ def _settle_order(grid: Grid, name: str, evidence: dict[str, Evidence]) -> str:
     )
 
 
-def _stray(place: str, name: str, type_: ColumnType, cell: str, misfits: Ints) -> InputError:
+def stray_error(place: str, name: str, type_: ColumnType, cell: str, misfits: Ints) -> InputError:
     kind = "dates"
     if type_.kind == "number":
         clash = re.fullmatch(r"-?[0-9.,]+", cell)

@@ -47,7 +47,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     header, start, notes = find_header(grid, records, options)
     rows = records[start:]
     if len(rows) and grid.filled[rows[0] if header is None else header] > 1:
-        rows = _without_remarks(grid, rows, notes)
+        rows = without_remarks(grid, rows, notes)
         rows = without_totals(grid, rows, notes)
     if not len(rows):
         raise InputError(f"{grid.name} has a header but no rows.")
@@ -64,7 +64,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         for j, cells in enumerate(grid.columns)
         if any(headings[j : j + 1]) or pick(cells, rows).null_count < len(rows)
     ]
-    _check_widths(grid, rows, len(headings), needed=columns[-1] + 1)
+    check_widths(grid, rows, len(headings), needed=columns[-1] + 1)
     names = _names(grid, headings, columns, notes)
     return Layout(header, shortfall, rows, columns, names, tuple(notes))
 
@@ -77,7 +77,7 @@ def _first_cell(grid: Grid, record: int) -> tuple[int, str]:
     return next((j, cell) for j, cell in enumerate(grid.row(record)) if cell)
 
 
-def _without_remarks(grid: Grid, rows: Ints, notes: list[str]) -> Ints:
+def without_remarks(grid: Grid, rows: Ints, notes: list[str]) -> Ints:
     """Drop comment lines, and lone sentences that are set off below the table."""
     lone = grid.filled[rows] == 1
     remark = np.zeros(len(rows), bool)
@@ -119,7 +119,7 @@ def _has_row_names(grid: Grid, rows: Ints, headings: list[str]) -> bool:
     )
 
 
-def _check_widths(grid: Grid, rows: Ints, headings: int, *, needed: int) -> None:
+def check_widths(grid: Grid, rows: Ints, headings: int, *, needed: int) -> None:
     """Refuse ragged rows: a cell too many or too few moves the others to the wrong columns."""
     widths = grid.widths[rows]
     usual = int(np.bincount(widths).argmax())

@@ -10,7 +10,7 @@ import pandas as pd
 from perpend.api.fill import notes
 from perpend.api.fill.donors import Donors
 from perpend.api.fill.tables import Flags, Given, Patches
-from perpend.api.inputs import Data, find_column
+from perpend.api.inputs import Data, find_column, is_dask
 from perpend.api.result import Result
 from perpend.errors import InputError
 from perpend.filling.check import check_filling
@@ -170,6 +170,10 @@ class Filling(Result):
         A row's answer does not depend on the other new rows. Its ties are settled by its pandas
         index or, in a table without one, by its values. `trace` tells what was done.
         """
+        if is_dask(new):
+            from perpend.api.fill.lazy import applied
+
+            return applied(self, new)
         return self.trace(new).table
 
     @serial_blas()
