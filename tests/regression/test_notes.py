@@ -38,6 +38,18 @@ def test_a_flaw_too_small_to_matter_gets_no_note_however_significant(rng):
     assert pp.fit(x, y).notes == ()
 
 
+def test_one_wrong_row_is_not_taken_for_a_bend_and_does_not_hide_one(rng, small_blocks):
+    height = rng.normal(170, 9, 200)
+    weight = height - 105 + rng.normal(0, 5, 200)
+    height[150], weight[150] = weight[150], height[150]
+    said = pp.fit("weight ~ height", {"height": height, "weight": weight}).notes
+    assert said[0].startswith("Row 150 is far from the fit")
+    assert "curve" not in " ".join(said)
+
+    x = np.append(rng.uniform(0, 10, 60), 25)
+    assert "curve with x" in notes("y ~ x", {"x": x, "y": x**2 + rng.normal(size=61)})
+
+
 def test_curvature_is_traced_to_its_column(table, small_blocks):
     table["y"] += table.z**2
     assert "residuals curve with z" in notes("y ~ x + z + g", table, weights="w")

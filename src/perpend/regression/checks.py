@@ -21,6 +21,8 @@ from perpend.regression.rows import Rows
 # The chance of a false alarm from each check, over all the rows or columns that it tries.
 _FALSE_ALARM = 0.002
 _OUTLIER_ALARM = 0.005
+# A bend that was found needs only this level to be confirmed without an influential row.
+_STILL_SHOWS = 0.05
 # The least share of the residuals, or of their sizes, that a pattern must explain.
 _LEAST_SHARE = 0.02
 _LEAST_CORRELATION = 0.2
@@ -61,15 +63,27 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class _Row:
+    """One row's Cook's distance, residual in units of σ̂, row of Q, and candidates' squares."""
+
+    cook: float
+    residual: float
+    q: Floats
+    squares: Floats
+
+
+@dataclass(frozen=True)
 class _Sums:
     """Sums over rows, and position, leverage, t* and Cook's distance of the rows that stand out."""
 
     sums: tuple[Floats, ...]
     unusual: Floats
+    most_influential: _Row
 
     def merge(self, other: "_Sums") -> "_Sums":
         sums = tuple(a + b for a, b in zip(self.sums, other.sums, strict=True))
-        return _Sums(sums, np.hstack([self.unusual, other.unusual]))
+        row = max(self.most_influential, other.most_influential, key=lambda row: row.cook)
+        return _Sums(sums, np.hstack([self.unusual, other.unusual]), row)
 
 
 def examine(rows: Rows, model: Model, *, least_squares: bool, products: bool) -> Findings:
@@ -91,15 +105,17 @@ def examine(rows: Rows, model: Model, *, least_squares: bool, products: bool) ->
         return position[order[size[order] > limit]].astype(np.intp)
 
     testable = least_squares and model.sigma > 0 and model.dof > 2
+    # A wrong row that tilts the fit leaves a trend in the others, which looks like both patterns.
+    untilted = testable and not ((np.abs(t) > outlying) & (cook > influential)).any()
     return Findings(
         float(press),
         worst(np.abs(t), outlying),
         worst(np.where((np.abs(t) > _NOTICEABLE) | (h > remote), cook, 0.0), influential),
         worst(np.where(alone, 0.0, h), remote),
         position[alone].astype(np.intp),
-        _curvature(model, overlap, bends) if testable else None,
-        _unequal_variance(model, trend, sizes) if testable else None,
-        _serial_correlation(model, lagged, lagged_hat) if testable else None,
+        _curvature(model, overlap, bends, merged.most_influential) if testable else None,
+        _unequal_variance(model, trend, sizes) if untilted else None,
+        _serial_correlation(model, lagged, lagged_hat) if untilted else None,
     )
 
 
@@ -144,7 +160,9 @@ def _summarise(block: Block, model: Model, limits: tuple[float, float, float]) -
         x *= np.sqrt(block.weights)
     bends = np.array([np.einsum("ji,ji->j", x, x), x @ e])
     sums = totals, rows.q @ x.T, bends, trend, np.array([size.sum(), size @ size])
-    return _Sums(sums, np.array([at + block.span.start, h[at], outer[at], cook[at]]))
+    i = np.nan_to_num(cook, nan=-1.0).argmax()
+    row = _Row(float(np.fmax(cook[i], 0.0)), e[i], rows.q[:, i].copy(), x[:, i].copy())
+    return _Sums(sums, np.array([at + block.span.start, h[at], outer[at], cook[at]]), row)
 
 
 def _candidates(rows: Projected, model: Model) -> Floats:
@@ -159,12 +177,25 @@ def _candidates(rows: Projected, model: Model) -> Floats:
     return x
 
 
-def _curvature(model: Model, overlap: Floats, bends: Floats) -> Pattern | None:
-    """Test what adding each candidate's square s would explain: (s·e)²/(|s|² − |Qᵀs|²)."""
+def _curvature(model: Model, overlap: Floats, bends: Floats, row: _Row) -> Pattern | None:
+    """Test what adding each candidate's square s would explain: (s·e)²/(|s|² − |Qᵀs|²).
+
+    One wrong row far from the others looks like a bend, so the bend must also show without an
+    influential `row`. Deleting row i takes aᵢbᵢ/(1 − hᵢ) from any product a·b of residual vectors.
+    """
     squares, with_residual = bends
     new = squares - (overlap**2).sum(axis=0)
     shares = with_residual**2 / np.where(new > _LEAST_NEW * squares, new, np.inf) / model.dof
-    return _strongest(shares, model.dof - 1)
+    bend = _strongest(shares, model.dof - 1)
+    if bend is None or row.cook <= 1:
+        return bend
+    j = -1 if bend.column is None else bend.column - 1
+    s, e, left = row.squares[j] - row.q @ overlap[:, j], row.residual, 1 - row.q @ row.q
+    explained = (with_residual[j] - s * e / left) ** 2
+    total = (new[j] - s * s / left) * (model.dof - e * e / left)
+    least = t_critical(_STILL_SHOWS / 2, model.dof - 2) ** 2
+    shows = total > _LEAST_NEW * squares[j] and explained > total * least / (least + model.dof - 2)
+    return bend if shows else None
 
 
 def _unequal_variance(model: Model, trend: Floats, sizes: Floats) -> Pattern | None:

@@ -126,8 +126,8 @@ def _unusual_rows(fit: "Fit", findings: Findings) -> Iterator[str]:
         "method to huber",
         "influential": "of high influence (Cook's distance above 1). Compare with a fit that "
         "leaves {them} out",
-        "high_leverage": "of high leverage: far from the others in the predictors, so that a "
-        "mistake would hardly show in the residual. Check the values",
+        "high_leverage": "of high leverage: far from the others in the predictors, so that the "
+        "fit follows {them}, right or wrong. Check the values",
     }
     labels = fit._source.labels
     for kind, positions in findings.flags().items():

@@ -73,6 +73,8 @@ def parse(
     sides = [parser.expression()]
     while parser.take(separator):
         sides.append(parser.expression())
+    if parser.ahead() == "=":
+        raise InputError(f"Write {separator} between the two sides of a formula, not =.")
     parser.expect("")
     return sides
 
