@@ -16,7 +16,9 @@ INTERRUPTED = 130
 app = App(
     name="perpend",
     help="Least squares that shows its work.",
-    default_parameter=Parameter(negative_iterable=()),
+    default_parameter=Parameter(
+        negative_iterable=(), show_default=lambda value: None if value in (None, ()) else value
+    ),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
