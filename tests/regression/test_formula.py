@@ -117,6 +117,8 @@ def test_a_baseline_can_be_chosen(table):
         ("y ~ 2*x", r"inside I\(\)"),
         ("y ~ x + y", "both sides"),
         ("y + x", "needs one ~"),
+        ("y = x", "Write ~ between"),
+        ("y ~ x + (1 | g)", "no random or absorbed effects"),
         ("y ~ log(x", "ends too soon"),
         ("y ~ zz", "Did you mean 'z'"),
         ("g ~ x", "g holds categories"),

@@ -71,6 +71,11 @@ class _Algebra:
                 return {} if node.value == "-" else inner
             case "chain" if node.marks[1] in "+-*/:":
                 return self.chain(node, removing)
+            case "chain" if node.marks[1] == "|":
+                raise InputError(
+                    f"{node.text} is not a term: there are no random or absorbed effects. Add the "
+                    'groups as a category, C(name), or set cluster. For "or", write I(a | b).'
+                )
             case "power":
                 return self.power(node)
         return self.each(self.others if node.kind == "dot" else [node])
