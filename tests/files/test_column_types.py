@@ -150,4 +150,36 @@ def test_scales_and_codes_are_not_typos():
 
 def test_text_that_looks_alike():
     assert len(set(column("Ré union", "Re\u0301\u00a0union"))) == 1
-    assert noted(read("g,x\nmale,1\nMale,2\n"), "both 'male' and 'Male'")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Male male Male MALE. Ｍale Female", "Male Male Male Male Male Female"),
+        ("yes yes Yes no no No", "yes yes yes no no no"),
+        ("M M m F F f", "M M M F F F"),
+        ("AA Aa aa AA Aa aa", None),
+        ("AABB aabb Aabb AABB aabb Aabb", None),
+        ("Co CO Co CO Fe Fe", None),
+        ("mPa MPa mPa MPa", None),
+        ("Polish polish march may", None),
+    ],
+)
+def test_slips_in_letter_case_are_one_category_but_codes_are_not(typed, meant):
+    text = "x,g\n" + "".join(f"1,{word}\n" for word in typed.split())
+    assert columns(text)["g"] == (meant or typed).split()
+    assert noted(read(text), "count as one") == bool(meant)
+    assert columns(text, text=["g"])["g"] == typed.split()
+
+
+def test_columns_read_together_are_read_as_they_are_alone():
+    """The surprises lie below the few rows at which a wide table is first glanced."""
+    last = ["7", "7.5", "7.0", "007", "NA", "nan", "-", "", "1e3", "9007199254740993", "1 200"]
+    cells = {f"c{j}": [*map(str, range(20)), last[j % len(last)]] for j in range(330)}
+    together = read(pd.DataFrame(cells).to_csv(index=False)).frame
+    for name in list(cells)[-len(last) :]:
+        alone = read(pd.DataFrame({"k": 1, name: cells[name]}).to_csv(index=False)).frame
+        pd.testing.assert_series_equal(together[name], alone[name])
+    kinds = "int64 float64 float64 str Int64 Int64 Int64 Int64 float64 int64 int64"
+    assert [str(each) for each in together.dtypes] == kinds.split() * 30
+    assert together["c9"].iloc[-1] == 2**53 + 1

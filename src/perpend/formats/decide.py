@@ -1,13 +1,14 @@
 """The types of a file's columns. One column's evidence settles what another leaves open."""
 
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
@@ -15,15 +16,18 @@ from perpend.formats import numbers
 from perpend.formats.columns import ColumnType
 from perpend.formats.evidence import Evidence, examine
 from perpend.formats.grid import Cells, Grid, blanked, flags, matching, pick
+from perpend.formats.header import NAMING
 from perpend.formats.layout import Layout
 from perpend.formats.options import ReadOptions
+from perpend.formats.twins import twin_notes, usual_spellings
 from perpend.parallel import map_blocks, spans
 from perpend.phrases import agreeing, counted, listed, named
 
 _PLAIN_GAPS = {"NA", "NaN", "nan"}
-_MOST_LEVELS_COMPARED = 1000
 _SAMPLE_CELLS = 100_000
 _BLOCK_CELLS = 500_000
+_LONG = 20_000  # Rows, from which columns gain nothing by being looked at together.
+_SHEET_ERROR = re.compile(numbers.SHEET_ERROR)
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
@@ -31,7 +35,7 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 class Typed:
     """The `values` of a table's columns, the `types` that gave them, and its `decimal` mark."""
 
-    values: dict[str, pd.Series]
+    values: dict[str, Any]
     types: dict[str, ColumnType]
     decimal: str
     notes: tuple[str, ...]
@@ -49,21 +53,26 @@ def type_columns(
     text = _chosen("text", options.text, names) | set(filter(as_text, names) if as_text else ())
     numeric = _chosen("numeric", options.numeric, names)
 
-    def look(name: str) -> Evidence:
-        if name in text:
-            return Evidence(ColumnType("text"))
-        return examine(name, cells[name], options, numeric=name in numeric, first=name == names[0])
+    def look(part: slice) -> dict[str, Evidence]:
+        open_ = {name: cells[name] for name in names[part] if name not in text}
+        found = examine(open_, options, numeric=numeric, first=names[0]) if open_ else []
+        return dict(zip(open_, found, strict=True))
 
-    evidence = dict(zip(names, map_blocks(look, names, task="Reading columns"), strict=True))
+    parts = spans(
+        len(names), _BLOCK_CELLS // len(layout.rows) + 1 if len(layout.rows) < _LONG else 1
+    )
+    evidence = dict.fromkeys(names, Evidence(ColumnType("text")))
+    for part in map_blocks(look, parts, task="Reading columns"):
+        evidence |= part
     file_gaps = {gap for each in evidence.values() for gap in each.type.gaps}
     shown = {each.marks for each in evidence.values() if len(each.marks) == 1}
     stored = {name for name, j in zip(names, layout.columns, strict=True) if j in grid.stored}
 
-    def convert(name: str) -> tuple[ColumnType, pd.Series]:
+    def convert(name: str) -> tuple[ColumnType, Any]:
         found = evidence[name]
         type_ = found.type
         if type_.kind == "text":
-            type_ = _text_type(cells[name], file_gaps, options, insisted=name in text)
+            type_ = _text_type(name, cells[name], found, file_gaps, options, insisted=name in text)
         elif found.example and type_.kind == "number":
             sure = {"."} if name in stored else shown
             mark = _settle_mark(grid, f"column {name}", cells[name], found.example, sure, options)
@@ -76,16 +85,17 @@ def type_columns(
         if len(misfits):
             place = grid.place(layout.rows[misfits[0]])
             raise stray_error(place, name, type_, cells[name][misfits[0]].as_py(), misfits)
-        return type_, values
+        return type_, values.array
 
-    converted = map_blocks(convert, names)
+    blocks = map_blocks(lambda part: list(map(convert, names[part])), parts)
+    converted = [each for block in blocks for each in block]
     types = {name: type_ for name, (type_, _) in zip(names, converted, strict=True)}
     values = {name: column for name, (_, column) in zip(names, converted, strict=True)}
     commas = any(each.decimal == "," for each in types.values())
     notes = (
         *_number_notes(types, evidence),
         *_gap_notes(types, options),
-        *(note for name in names if (note := _near_twins(name, values[name]))),
+        *twin_notes({name: (evidence[name].levels, types[name].levels) for name in names}),
     )
     return Typed(values, types, options.decimal_mark or ("," if commas else "."), notes)
 
@@ -104,7 +114,7 @@ def grid_numbers(
     inner = replace(grid, columns=grid.columns[1:] or grid.columns)
     sample = inner.stacked(records[1:][-max(_SAMPLE_CELLS // max(shape[0], 1), 2) :])
     sample = sample.filter(matching(sample, numbers.ANY_NUMBER))
-    found = examine("", sample, options, numeric=True)
+    (found,) = examine({"": sample}, options, numeric=[""])
     decimal = options.decimal_mark or found.type.decimal
     if found.example:
         shown = {"."} if grid.stored else set()
@@ -137,16 +147,34 @@ def _chosen(option: str, wanted: Sequence[str], names: list[str]) -> set[str]:
 
 
 def _text_type(
-    cells: Cells, file_gaps: set[str], options: ReadOptions, *, insisted: bool
+    name: str,
+    cells: Cells,
+    found: Evidence,
+    file_gaps: set[str],
+    options: ReadOptions,
+    *,
+    insisted: bool,
 ) -> ColumnType:
     """Among words, NA is a gap only if the file's numbers use it so."""
     spellings = {*options.gap, *(() if insisted else file_gaps)}
-    is_gap = numbers.among(cells, spellings) if spellings else np.zeros(len(cells), bool)
-    if not insisted:
-        is_gap = is_gap | matching(cells, numbers.SHEET_ERROR)
-    found = tuple(cells.filter(is_gap).unique().to_pylist())
-    is_empty = is_gap.sum() + cells.null_count == len(cells)
-    return ColumnType("number" if is_empty and not insisted else "text", found)
+    levels = found.levels
+    if levels is None:  # Of many distinct cells, only the possible gaps are counted.
+        may_be_gap = numbers.among(cells, spellings) if spellings else np.zeros(len(cells), bool)
+        if not insisted:
+            may_be_gap = may_be_gap | flags(
+                pc.or_(*(pc.starts_with(cells, s) for s in ("#", "Err")))
+            )
+        levels = Counter(cells.filter(may_be_gap).to_pylist())
+    gaps = {
+        word: count
+        for word, count in levels.items()
+        if word in spellings or (not insisted and _SHEET_ERROR.fullmatch(word))
+    }
+    if not insisted and sum(gaps.values()) + cells.null_count == len(cells):
+        return ColumnType("number", tuple(gaps))
+    words = {word: count for word, count in levels.items() if word not in gaps}
+    usual = () if found.levels is None or NAMING.fullmatch(name) else usual_spellings(words)
+    return ColumnType("text", tuple(gaps), levels=usual)
 
 
 def _settle_mark(
@@ -233,18 +261,3 @@ def _gap_notes(types: dict[str, ColumnType], options: ReadOptions) -> list[str]:
         return []
     columns = named("column", [name for name in found if found[name]])
     return [f"{listed(spellings)} {agreeing(spellings, 'is', 'are')} read as a gap in {columns}."]
-
-
-def _near_twins(name: str, values: pd.Series) -> str:
-    """Point out categories such as "male" and "Male", which are more often a slip than meant."""
-    if not isinstance(values.dtype, pd.StringDtype):
-        return ""
-    if values.head(2 * _MOST_LEVELS_COMPARED).nunique() > _MOST_LEVELS_COMPARED:
-        return ""
-    levels = values.dropna().unique()
-    seen: dict[str, str] = {}
-    for level in levels if len(levels) <= _MOST_LEVELS_COMPARED else ():
-        twin = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
-        if twin != level and len(level) > 2:
-            return f"Column {name} has both {twin!r} and {level!r}, which count as different."
-    return ""

@@ -18,12 +18,23 @@ import pyarrow.csv
 from perpend.arrays import Ints
 from perpend.errors import InputError
 from perpend.formats.dialect import COMMENT, QUOTED, Dialect
-from perpend.formats.grid import MOST_COLUMNS, Cells, Grid, as_columns, check_shape, trimmed
+from perpend.formats.grid import (
+    MOST_COLUMNS,
+    Cells,
+    Grid,
+    as_columns,
+    check_shape,
+    matching,
+    text_bytes,
+    trimmed,
+)
 from perpend.parallel import map_blocks
 
 _BLOCK_CHARACTERS = 2**21
+_BLOCK_LINES = 500  # Each column of each block has a fixed cost, so long lines get larger blocks.
+_LARGEST_BLOCK = 2**25
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_ASCII_BLANKS = " \t\v\f\x1c\x1d\x1e\x1f"
+_ASCII_BLANKS = set(" \t\v\f\x1c\x1d\x1e\x1f")
 
 
 @dataclass(frozen=True)
@@ -69,12 +80,14 @@ def _column(block: _Block, j: int) -> Cells:
 def _spans(text: str) -> Iterator[slice]:
     """Cut `text` at line ends that are outside quotation marks."""
     start = stop = quotes = 0
-    while end := _LINE_END.search(text, stop + (0 if quotes % 2 else _BLOCK_CHARACTERS)):
+    line = _BLOCK_CHARACTERS // 8 // (_count_lines(text[: _BLOCK_CHARACTERS // 8]) + 1)
+    size = min(max(_BLOCK_CHARACTERS, _BLOCK_LINES * line), _LARGEST_BLOCK)
+    while end := _LINE_END.search(text, stop + (0 if quotes % 2 else size)):
         if text.find('"', stop, end.end()) >= 0:
             quotes += text.count('"', stop, end.end())
         stop = end.end()
         # No cell is as long as a block, so an odd mark that lasts so long is an inch sign.
-        if quotes % 2 == 0 or stop - start > 2 * _BLOCK_CHARACTERS:
+        if quotes % 2 == 0 or stop - start > 2 * size:
             yield slice(start, stop)
             start, quotes = stop, 0
     yield slice(start, len(text))
@@ -90,8 +103,6 @@ def _split_regular(text: str, dialect: Dialect) -> _Block | None:
     first = _LINE_END.search(text)
     if mark == " " or not first or text.startswith("\ufeff"):
         return None
-    if quoted and (f'{mark} "' in text or '  "' in text or '\n "' in text):
-        return None  # Arrow takes a quotation mark after padding for part of the cell.
     names = [str(j) for j in range(len(dialect.typed_cells(text[: first.start()])))]
     if len(names) > MOST_COLUMNS or len(names) * 200 > len(text):
         return None  # With few rows, setting Arrow up costs more than it saves.
@@ -108,13 +119,26 @@ def _split_regular(text: str, dialect: Dialect) -> _Block | None:
                 strings_can_be_null=True,
             ),
         )
-        if quoted and len(table) != _count_lines(text) + (text[-1] not in "\r\n"):
-            return None
-        padded = not text.isascii() or any(each in text for each in _ASCII_BLANKS if each != mark)
         columns = [column.chunk(0) for column in table.combine_chunks().columns]
-        ones = np.ones(len(table), np.intp)
-        return _Block(list(map(trimmed, columns)) if padded else columns, ones * len(names), ones)
+        if quoted or not text.isascii() or any(each in text for each in _ASCII_BLANKS - {mark}):
+            columns = [_cleaned(cells, quoted) for cells in columns]
+        if all(column is not None for column in columns):
+            ones = np.ones(len(table), np.intp)
+            return _Block(columns, ones * len(names), ones)
     return None
+
+
+def _cleaned(cells: Cells, quoted: bool) -> Cells | None:
+    """Return a column trimmed, or None where its quotation marks need the slower reader."""
+    (text,) = text_bytes(cells)
+    if not len(text) or text.view(np.int8).min() > ord(" "):  # Neither blank nor beyond ASCII.
+        return cells
+    if quoted and ((text == ord("\n")).any() or (text == ord("\r")).any()):
+        return None
+    # Arrow takes a quotation mark after padding for part of the cell.
+    if quoted and (text == ord('"')).any() and matching(cells, ' +".*').any():
+        return None
+    return trimmed(cells)
 
 
 def _split_any(name: str, text: str, dialect: Dialect) -> _Block:

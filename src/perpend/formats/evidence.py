@@ -1,7 +1,9 @@
 """What the cells of one column, taken alone, say about its type."""
 
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,17 +13,19 @@ import pyarrow.compute as pc
 
 from perpend.arrays import Bools, Ints
 from perpend.formats import numbers
-from perpend.formats.columns import BOOLEAN, ColumnType, number_series
+from perpend.formats.columns import BOOLEAN, ColumnType
 from perpend.formats.dates import DATE, date_formats
-from perpend.formats.grid import Cells, blanked, flags, matching
+from perpend.formats.grid import Cells, flags, matching, stacked
 from perpend.formats.header import NAMING
 from perpend.formats.options import ReadOptions
+from perpend.formats.plain import Plain, plain_numbers
 
 # A scale such as 1, 2, 3, "4 or more" has no more levels than this; a typo has no more kinds.
 _FEW = 10
 _GLANCE = 1000
 _ZERO_PADDED = r"0\d+"
-_THREE_DECIMALS = r"[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d+|(?i:inf.*))"  # 1.234 may be 1234.
+_MOST_LEVELS = 1000
+_TYPED = f"{numbers.MEASURE}|{DATE}|{BOOLEAN}"
 
 
 @dataclass(frozen=True)
@@ -31,27 +35,38 @@ class Evidence:
     `marks` are the decimal marks that its numbers allow, and `example` is a cell whose value
     depends on the choice, or on the choice among `date_formats`. `values` are the converted cells,
     where finding the type has already produced them. `kept` is a cell that looks like a number
-    but made the column text.
+    but made the column text. `levels` counts each spelling, in a column of few.
     """
 
     type: ColumnType
     marks: str = ""
     date_formats: tuple[str, ...] = ()
     example: str = ""
-    values: pd.Series | None = None
+    values: Any = None
     kept: str = ""
+    levels: dict[str, int] | None = None
 
 
 def examine(
-    name: str, cells: Cells, options: ReadOptions, *, numeric: bool, first: bool = False
-) -> Evidence:
-    """Look at a column, perhaps the `first`. With `numeric`, the user says it holds numbers."""
-    names_things = not numeric and NAMING.fullmatch(name) is not None
-    evidence = _plain_numbers(cells, options) or _by_spelling(cells, options, numeric, names_things)
-    if evidence.type.kind != "number" or numeric:
-        return evidence
-    kept = _spelling_at_risk(cells, evidence, names_things or (first and _numbered_in_parts(cells)))
-    return Evidence(ColumnType("text"), kept=kept) if kept else evidence
+    columns: Mapping[str, Cells], options: ReadOptions, *, numeric: Collection[str], first: str = ""
+) -> list[Evidence]:
+    """Look at `columns` of one length. The user says that the `numeric` ones hold numbers."""
+    plain = plain_numbers(list(columns.values()), options)
+    padded = _zero_padded(columns, plain)
+    found = []
+    for (name, cells), read in zip(columns.items(), plain, strict=True):
+        names_things = name not in numeric and NAMING.fullmatch(name) is not None
+        if read:
+            evidence = _of_plain(cells, read)
+        else:
+            evidence = _by_spelling(cells, options, name in numeric, names_things)
+        if evidence.type.kind == "number" and name not in numeric:
+            kept = _padded_name(cells, evidence) if name in padded or not read else ""
+            if not kept and (names_things or (name == first and _numbered_in_parts(cells))):
+                kept = _respelled_name(cells, evidence)
+            evidence = Evidence(ColumnType("text"), kept=kept) if kept else evidence
+        found.append(evidence)
+    return found
 
 
 def spelled_gaps(cells: Cells, options: ReadOptions) -> tuple[str, ...]:
@@ -59,51 +74,46 @@ def spelled_gaps(cells: Cells, options: ReadOptions) -> tuple[str, ...]:
     return tuple(cells.filter(numbers.gaps(cells, options.gap)).unique().to_pylist())
 
 
-def _plain_numbers(cells: Cells, options: ReadOptions) -> Evidence | None:
-    """Settle the commonest case in one pass: numbers as programs write them."""
-    if options.decimal_mark == ",":
+def _of_plain(cells: Cells, read: Plain) -> Evidence:
+    type_ = ColumnType("number", read.gaps)
+    if read.pointed:
+        return Evidence(type_, ".", values=read.values)
+    example = _marked(cells[:_FEW]) or _marked(cells) if read.values.dtype.kind == "f" else ""
+    return Evidence(type_, ".,", example=example, values=read.values)
+
+
+def _levels(cells: Cells) -> dict[str, int] | None:
+    """Count each spelling, unless there are too many for categories."""
+    if len(cells) > 2 * _MOST_LEVELS and len(cells[: 2 * _MOST_LEVELS].unique()) > _MOST_LEVELS:
         return None
-    spellings: tuple[str, ...] = ()
-    floats = None if options.gap else _floats(cells)
-    if floats is None and (found := {*options.gap, *spelled_gaps(cells[:_GLANCE], options)}):
-        spellings = tuple(each for each in found if pc.index(cells, each).as_py() >= 0)
-        cells = blanked(cells, numbers.among(cells, spellings))
-        floats = _floats(cells) if cells.null_count < len(cells) else None
-    if floats is None:
+    spellings, counts = cells.value_counts().flatten()
+    if len(spellings) > _MOST_LEVELS:
         return None
-    values = number_series(cells, floats)
-    if values.dtype.kind != "f" or cells.null_count == len(cells):
-        return Evidence(ColumnType("number", spellings), ".,", values=values)
-    first = filter(None, cells.slice(0, _FEW).to_pylist())
-    in_doubt = all(re.fullmatch(_THREE_DECIMALS, cell) for cell in first)
-    if not (in_doubt and matching(cells.drop_null(), _THREE_DECIMALS).all()):
-        return Evidence(ColumnType("number", spellings), ".", values=values)
-    return Evidence(ColumnType("number", spellings), ".,", example=_marked(cells), values=values)
+    levels = zip(spellings.to_pylist(), counts.to_pylist(), strict=True)
+    return {spelling: count for spelling, count in levels if spelling is not None}
 
 
-def _floats(cells: Cells) -> Any:
-    floats = numbers.cast(cells, pa.float64())
-    return None if floats is None or pc.any(pc.is_nan(floats)).as_py() else floats
-
-
-def _plainly_words(cells: Cells) -> bool:
-    """Tell from a sample of a long column that it is text, which saves a look at every cell."""
+def _plainly_words(cells: Cells, levels: dict[str, int] | None) -> bool:
+    """Tell from its levels, or from a sample of a long column, that a column is text."""
+    if levels is not None:  # Python keeps a pattern compiled, and Arrow does not.
+        return not any(map(re.compile(_TYPED).fullmatch, levels))
     if len(cells) < _FEW * _GLANCE:
         return False
-    sample = cells.take(np.linspace(0, len(cells) - 1, _GLANCE, dtype=np.intp)).drop_null()
-    typed = matching(sample, f"{numbers.MEASURE}|{DATE}|{BOOLEAN}")
-    return not typed.any() and len(sample.unique()) > 2 * _FEW
+    sample = stacked([cells[i : i + _FEW] for i in range(0, len(cells), len(cells) // 100)])
+    return not matching(sample, _TYPED).any() and len(sample.unique()) > 2 * _FEW
 
 
 def _by_spelling(cells: Cells, options: ReadOptions, numeric: bool, names_things: bool) -> Evidence:
-    if not numeric and _plainly_words(cells):
-        return Evidence(ColumnType("text"))
+    levels = _levels(cells)
+    text = Evidence(ColumnType("text"), levels=levels)
+    if not numeric and _plainly_words(cells, levels):
+        return text
     tally = pc.value_counts(cells.drop_null())
     gaps = spelled_gaps(tally.field("values"), options)
     tally = tally.filter(~numbers.among(tally.field("values"), gaps))
     spellings, counts = tally.field("values"), np.asarray(tally.field("counts"))
     if not len(spellings):
-        return Evidence(ColumnType("number", gaps) if numeric else ColumnType("text"))
+        return Evidence(ColumnType("number", gaps)) if numeric else text
     if matching(spellings, BOOLEAN).all() and not numeric:
         return Evidence(ColumnType("boolean", gaps))
 
@@ -120,7 +130,7 @@ def _by_spelling(cells: Cells, options: ReadOptions, numeric: bool, names_things
         return Evidence(ColumnType("number", gaps, marks[0], unit), marks, example=example)
     if not names_things and _prevail(matching(spellings, DATE), counts):
         return _dates(spellings, counts, ColumnType("date", gaps), options)
-    return Evidence(ColumnType("text"))
+    return text
 
 
 def _dates(spellings: Cells, counts: Ints, undated: ColumnType, options: ReadOptions) -> Evidence:
@@ -162,17 +172,29 @@ def _numbered_in_parts(cells: Cells) -> bool:
     )
 
 
-def _spelling_at_risk(cells: Cells, evidence: Evidence, names_things: bool) -> str:
-    """Return a cell such as 007, or 1.10 among names, that would not survive as a number."""
+def _zero_padded(columns: Mapping[str, Cells], plain: list[Plain | None]) -> set[str]:
+    """Return the columns of plain whole numbers in which one starts with a needless zero."""
+    pairs = zip(columns, plain, strict=True)
+    names = [name for name, read in pairs if read and read.values.dtype.kind != "f"]
+    if not names:
+        return set()
+    cells = stacked([columns[name] for name in names])
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    return set(compress(names, flags(padded).reshape(len(names), -1).any(axis=1)))
+
+
+def _padded_name(cells: Cells, evidence: Evidence) -> str:
+    """Return a cell such as 007, which would not survive as a number."""
+    starts = cells.filter(flags(pc.starts_with(cells, "0")))
+    padded = _first(starts, matching(starts, _ZERO_PADDED))
+    fractions = padded and _marked(cells.filter(~numbers.among(cells, evidence.type.gaps)))
+    return "" if fractions else padded
+
+
+def _respelled_name(cells: Cells, evidence: Evidence) -> str:
+    """Return a name such as 1.10, which as a number would be spelled otherwise."""
     values = evidence.values
-    if values is None or values.dtype.kind != "f":
-        starts = cells.filter(flags(pc.starts_with(cells, "0")))
-        padded = _first(starts, matching(starts, _ZERO_PADDED))
-        if padded and not _marked(cells.filter(~numbers.among(cells, evidence.type.gaps))):
-            return padded
-    if not names_things:
-        return ""
-    values = evidence.type.convert(cells)[0] if values is None else values
+    values = evidence.type.convert(cells)[0] if values is None else pd.Series(values)
     present = values.notna().to_numpy()
     shown = values.astype("str") if values.dtype.kind == "f" else values
     return _first(

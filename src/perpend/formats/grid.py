@@ -1,6 +1,6 @@
 """A file's cells as text, before anything is known of headers or types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from perpend.arrays import Bools, Ints
 from perpend.errors import InputError
+from perpend.parallel import spans
 
 # An Arrow array or chunked array of strings, in which an empty cell is null.
 Cells = Any
@@ -38,10 +40,13 @@ class Grid:
     @cached_property
     def filled(self) -> Ints:
         """Return how many cells of each record hold something."""
+        gappy = [column for column in self.columns if column.null_count]
         filled = np.full(len(self.lines), len(self.columns), np.intp)
-        for column in self.columns:
-            if column.null_count:
-                filled -= flags(column.is_null())
+        for part in spans(len(gappy), 255):  # So many gaps can be counted in a byte.
+            gaps = np.zeros(len(filled), np.uint8)
+            for column in gappy[part]:
+                gaps += flags(column.is_null())
+            filled -= gaps
         return filled
 
     def row(self, record: int) -> list[str | None]:
@@ -54,13 +59,29 @@ class Grid:
 
     def stacked(self, records: Ints) -> Cells:
         """Return the cells of `records`, which ascend, as one array: column after column."""
-        chunks = (pick(column, records).chunks for column in self.columns)
-        return pa.chunked_array(chain.from_iterable(chunks), pa.string()).combine_chunks()
+        return stacked([pick(column, records) for column in self.columns]).combine_chunks()
+
+
+def stacked(columns: Sequence[Cells]) -> Cells:
+    """Return `columns` end to end. Short ones are copied, which makes later calls cheaper."""
+    if len(columns) == 1 and isinstance(columns[0], pa.ChunkedArray):
+        return columns[0]
+    chunks = chain.from_iterable(getattr(column, "chunks", [column]) for column in columns)
+    return pa.chunked_array([pa.concat_arrays([pa.array([], pa.string()), *chunks])])
+
+
+def text_bytes(cells: Cells) -> Iterator[NDArray[np.uint8]]:
+    """Yield the UTF-8 of all `cells`, run together. A scan of it is far quicker than of cells."""
+    for chunk in getattr(cells, "chunks", [cells]):
+        if len(chunk):
+            _, offsets, data = chunk.buffers()
+            ends = np.frombuffer(offsets, np.int32)[chunk.offset :]
+            yield np.frombuffer(data or b"", np.uint8)[ends[0] : ends[len(chunk)]]
 
 
 def flags(truths: Any) -> Bools:
     """Return Arrow booleans as NumPy's, with null as false."""
-    return np.asarray(pc.fill_null(truths, False), dtype=bool)
+    return np.asarray(truths.fill_null(False) if truths.null_count else truths, dtype=bool)
 
 
 def matching(cells: Cells, pattern: str) -> Bools:
@@ -82,7 +103,7 @@ def trimmed(cells: Cells) -> Cells:
 
 def pick(cells: Cells, records: Ints) -> Cells:
     """Return the cells of `records`, which ascend. A run of them is not copied."""
-    start, stop = (records[0], records[-1] + 1) if len(records) else (0, 0)
+    start, stop = (records.item(0), records.item(-1) + 1) if len(records) else (0, 0)
     run = cells.slice(start, stop - start)
     return run if len(run) == len(records) else run.take(records - start)
 
@@ -107,4 +128,6 @@ def as_columns(
     check_shape(name, len(rows), width, characters)
     cells = trimmed(pa.array(list(chain.from_iterable(rows)), pa.string()))
     starts = np.cumsum(widths) - widths
-    return [cells.take(pa.array(starts + j, mask=widths <= j)) for j in range(width)], widths
+    places = np.arange(width)[:, None]
+    cells = cells.take(pa.array((starts + places).ravel(), mask=(widths <= places).ravel()))
+    return [cells.slice(j * len(rows), len(rows)) for j in range(width)], widths

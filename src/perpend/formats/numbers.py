@@ -25,8 +25,8 @@ _SPACES = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][-+−]?\d+)?"
 _CURRENCY = "[$€£¥₽₹]"
 _LETTER = "[A-Za-zµμΩа-яА-Я]"  # RE2 takes milliseconds to compile the class of all letters.
-_UNIT = rf"{_CURRENCY}|[ \x{{a0}}]?(?:{_CURRENCY}|[%‰]|°[CF])"
-_UNIT += rf"|[ \x{{a0}}]{_LETTER}{{1,4}}(?:/{_LETTER}{{1,3}})?"
+_UNIT = rf"{_CURRENCY}|[ \xa0]?(?:{_CURRENCY}|[%‰]|°[CF])"
+_UNIT += rf"|[ \xa0]{_LETTER}{{1,4}}(?:/{_LETTER}{{1,3}})?"
 
 
 def _pattern(decimal: str) -> str:
@@ -64,8 +64,8 @@ def cast(cells: Cells, kind: Any) -> Any:
 
 def respelled(cells: Cells, decimal: str) -> Cells:
     """Return the numbers among `cells` spelled plainly, such as -1234.5, and null for the rest."""
-    cells = blanked(cells, ~matching(cells, NUMBER[decimal]))
-    if matching(cells, rf"-?[\d{decimal}]*").sum() + cells.null_count < len(cells):
+    if matching(cells, rf"-?\d+(?:[{decimal}]\d+)?").sum() + cells.null_count < len(cells):
+        cells = blanked(cells, ~matching(cells, NUMBER[decimal]))
         other = "," if decimal == "." else "."
         for old, new in (
             (f"[{other}{_SPACES}]", ""),

@@ -5,13 +5,14 @@ import gzip
 import io
 import math
 import os
+import re
 import sys
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from perpend.errors import InputError
 
@@ -59,20 +60,39 @@ class Source:
         matches = from_bytes(
             self.data,
             cp_isolation=[_codec(encoding)] if encoding else _ENCODINGS,
+            steps=20,  # A table has few words, so more of it is sampled.
             threshold=math.inf,  # Any finite one lets symbols disqualify valid UTF-8.
             preemptive_behaviour=False,
         )
-        match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
+        match = min(matches, key=_preference, default=None)
         if match is None:
             raise InputError(
                 f"{self.name} is not text in {encoding or 'any usual encoding'}. "
                 "Set encoding to the one that it was saved in, such as cp1250."
             )
-        note = f"{self.name} was read as {match.encoding}. If its letters look wrong, set encoding."
-        notes = () if encoding or match.encoding.startswith("utf") else (note,)
+        text = str(match).removeprefix("\ufeff")
+        notes: tuple[str, ...] = ()
+        if not encoding and not match.encoding.startswith("utf"):
+            notes = (_guess_note(self.name, text, match.encoding),)
         marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         mark = next(filter(self.data.startswith, marks), b"")
-        return Text(str(match).removeprefix("\ufeff"), match.encoding, mark, notes)
+        return Text(text, match.encoding, mark, notes)
+
+
+def _preference(match: CharsetMatch) -> tuple[bool, float, bool]:
+    """Rank UTF-8 first, then the least garbled reading, then the commoner legacy encoding."""
+    return "utf_8" not in match.could_be_from_charset, match.chaos, match.encoding != "cp1252"
+
+
+def _guess_note(name: str, text: str, encoding: str) -> str:
+    """Show a word that depends on the guess, so that a wrong one is seen at once."""
+    start = found.start() if (found := re.search(r"[^\0-\x7f]", text)) else 0
+    words = re.findall(r"\w*[^\0-\x7f]\w*", text[max(start - 15, 0) : start + 15])
+    other = "cp1251" if encoding == "cp1252" else "cp1252"
+    return (
+        f"{name} was read as {encoding}, which gives {''.join(words[:1])!r}. "
+        f"If that is wrong, set encoding to another, such as {other}."
+    )
 
 
 def name_of(path: Path) -> str:

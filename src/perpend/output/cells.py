@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from perpend import progress
-from perpend.formats.grid import Cells
+from perpend.formats.grid import Cells, text_bytes
 from perpend.parallel import map_blocks, spans
 from perpend.summary import Table
 
@@ -97,9 +96,7 @@ def text_blocks(
     blocks = spans(height, max(_BLOCK_CELLS // max(len(columns), 1), 100))
 
     def spell(block: slice) -> bytes:
-        rows = lines([column[block] for column in columns])
-        offsets = np.frombuffer(rows.buffers()[1], np.int32)
-        return bytes(rows.buffers()[2][offsets[rows.offset] : offsets[rows.offset + len(rows)]])
+        return b"".join(map(bytes, text_bytes(lines([column[block] for column in columns]))))
 
     for batch in spans(len(blocks), _BLOCKS_AT_ONCE):
         yield from map_blocks(spell, blocks[batch])
