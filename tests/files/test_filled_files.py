@@ -1,10 +1,16 @@
 """`fill` gives a file back as it came."""
 
 import datetime as dt
+import io
+import re
+import zipfile
+from copy import copy
 
 import openpyxl
 import pytest
+import xlsxwriter
 
+import perpend as pp
 from tests.files.helpers import workbook
 
 # The gap's nearest row is the one above it.
@@ -60,3 +66,91 @@ def test_a_workbook_keeps_its_titles_and_other_sheets(command, tmp_path):
         "Data": rows,
         "About": [("Made", day)],
     }
+
+
+def styled_workbook():
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        sheet, other = book.add_worksheet("Data"), book.add_worksheet("Sums")
+        day, yellow = (
+            book.add_format({"num_format": "dd.mm.yy"}),
+            book.add_format({"bg_color": "yellow"}),
+        )
+        sheet.merge_range("A1:C1", "Title", yellow)
+        sheet.write_row("A2", ["x", "day", "word", "ratio"], yellow)
+        for i, x in enumerate([1, 1.1, 9, 9.5], 3):
+            sheet.write(f"A{i}", x)
+            sheet.write_formula(f"D{i}", f"=1/A{i}", None, "#DIV/0!" if i == 4 else 1 / x)
+            if i != 4:
+                sheet.write_datetime(f"B{i}", dt.datetime(2024, 1, i), day)
+                sheet.write_string(f"C{i}", "=a<b" if i == 3 else "c")
+        sheet.write_blank("C4", None, yellow)
+        other.write_formula("A1", "=SUM(Data!A3:A6)", None, 20.6)
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"values": "=Data!$A$3:$A$6"})
+        other.insert_chart("C1", chart)
+    return stream.getvalue()
+
+
+def with_sheet_edited(content, *edits):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(stream, "w") as new:
+        for name in old.namelist():
+            data = old.read(name)
+            for pattern, replacement in edits if name.endswith("/sheet1.xml") else ():
+                data = re.sub(pattern, replacement, data)
+            new.writestr(name, data)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [],
+        [(rb"<(/?)(\w)", rb"<\1x:\2"), (rb"xmlns=", rb"xmlns:x=")],
+        [(rb' r="(A?\d|B3)"', b"")],
+    ],
+    ids=["as Excel writes", "with prefixes", "with positions left out"],
+)
+def test_a_workbook_keeps_its_formats_formulas_and_charts(command, tmp_path, edits):
+    given, out = tmp_path / "in.xlsx", tmp_path / "out.xlsx"
+    given.write_bytes(with_sheet_edited(styled_workbook(), *edits))
+    assert "1 formula gave way" in command("fill", given, "--flag", "-o", out).err
+    sheet = openpyxl.load_workbook(out)["Data"]
+    assert [cell.value for cell in sheet[4]] == [
+        1.1,
+        dt.datetime(2024, 1, 3),
+        "=a<b",
+        1,
+        *[True] * 3,
+    ]
+    assert (sheet["C4"].data_type, sheet["C4"].fill) == ("s", copy(sheet["A1"].fill))
+    assert (sheet["B4"].number_format, sheet["D5"].value) == ("dd.mm.yy", "=1/A5")
+    assert (sheet["E2"].value, str(sheet.merged_cells)) == ("day_filled", "A1:C1")
+    assert pp.read_table(out)["ratio"].tolist() == pytest.approx([1, 1, 1 / 9, 1 / 9.5])
+    with zipfile.ZipFile(given) as old, zipfile.ZipFile(out) as new:
+        changed = {name for name in old.namelist() if old.read(name) != new.read(name)}
+    assert changed <= {"xl/worksheets/sheet1.xml", "xl/workbook.xml"}
+
+
+def test_cells_that_shared_a_replaced_formula_keep_their_values(command, tmp_path):
+    first = rb"<f>1/A4</f>", rb'<f t="shared" ref="D4:D6" si="0">1/A4</f>'
+    rest = rb"<f>1/A[56]</f>", rb'<f t="shared" si="0"/>'
+    (tmp_path / "in.xlsx").write_bytes(with_sheet_edited(styled_workbook(), first, rest))
+    assert "3 formulas" in command("fill", tmp_path / "in.xlsx", "-o", tmp_path / "out.xlsx").err
+    column = openpyxl.load_workbook(tmp_path / "out.xlsx")["Data"]["D"]
+    assert [cell.value for cell in column[2:]] == ["=1/A3", 1, 1 / 9, 1 / 9.5]
+
+
+def test_dates_typed_as_text_in_a_workbook_are_filled_as_text(command, tmp_path):
+    rows = [("x", "day"), (1, "31.01.2024"), (1.1, None), (9, "02.03.2024"), (9.5, "04.03.2024")]
+    (tmp_path / "in.xlsx").write_bytes(workbook(Data=rows))
+    command("fill", tmp_path / "in.xlsx", "-o", tmp_path / "out.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx")["Data"]["B3"].value == "31.01.2024"
+
+
+def test_a_slip_in_letter_case_stays_but_is_not_donated(command, tmp_path):
+    text = "x,sex\n1,male\n1.1,{}\n2,Male\n3,Male\n"
+    (tmp_path / "in.csv").write_text(text.format(""))
+    command("fill", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == text.format("Male")

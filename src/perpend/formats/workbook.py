@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,22 @@ def is_workbook(source: Source) -> bool:
     return source.data.startswith((_ZIP, _OLD_EXCEL))
 
 
+def is_xlsx(source: Source) -> bool:
+    """Tell an ordinary xlsx file from other workbooks: xls, xlsb, ods, and those with macros."""
+    with (
+        suppress(zipfile.BadZipFile, KeyError),
+        zipfile.ZipFile(io.BytesIO(source.data)) as archive,
+    ):
+        return b"spreadsheetml.sheet.main+xml" in archive.read("[Content_Types].xml")
+    return False
+
+
 def read_sheet(source: Source, options: ReadOptions) -> Grid:
     """Return the chosen sheet, with each value spelled as it would be in a text file."""
     with opened(source) as book:
         sheet = chosen_sheet(source, book, options.sheet)
         values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-        others = [name for name in worksheets(book) if name != sheet.name]
+        others = [name for name in _worksheets(book) if name != sheet.name]
     decimal = options.decimal_mark or "."
     rows = [[_spelled(value, decimal) for value in row] for row in values]
     name = f"{source.name} (sheet {sheet.name})" if others else source.name
@@ -68,7 +78,7 @@ def opened(source: Source) -> Iterator[Any]:
         ) from error
 
 
-def worksheets(book: Any) -> dict[str, bool]:
+def _worksheets(book: Any) -> dict[str, bool]:
     """Return the name of each sheet that has cells, and whether it is hidden."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
@@ -81,9 +91,9 @@ def worksheets(book: Any) -> dict[str, bool]:
 
 def chosen_sheet(source: Source, book: Any, wanted: str | int | None) -> Any:
     """Return the sheet with that name or number, or else the first that holds a table."""
-    names = list(worksheets(book))
+    names = list(_worksheets(book))
     if wanted is None:
-        shown = [name for name, hidden in worksheets(book).items() if not hidden]
+        shown = [name for name, hidden in _worksheets(book).items() if not hidden]
         for least_width in (2, 1):
             for name in shown:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
@@ -107,12 +117,13 @@ def _check_archive(source: Source) -> None:
         for part in parts:
             if "sheets/" in part.filename and part.filename.endswith(".xml"):
                 xml = archive.read(part)
-                letters = max(set(_COLUMN_LETTERS.findall(xml)), key=_column_number, default=b"")
+                letters = max(set(_COLUMN_LETTERS.findall(xml)), key=column_number, default=b"")
                 height = max(map(int, set(_ROW_NUMBER.findall(xml))), default=0)
-                check_shape(source.name, height, _column_number(letters), len(xml) // 4)
+                check_shape(source.name, height, column_number(letters), len(xml) // 4)
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
+    """Return the number, from 1, of the column that a sheet calls `letters`."""
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8])))
 
 

@@ -11,7 +11,7 @@ from perpend.output.atomic import check_writable
 from perpend.output.cells import arrow_columns, flat_frame
 from perpend.output.csv import write_csv
 from perpend.output.json import json_pieces
-from perpend.output.patched import patch_of, patched_sheets, patched_text
+from perpend.output.patched import patch_of, patched_text
 from perpend.output.xlsx import frame_sheet, summary_sheets, workbook_bytes
 from perpend.phrases import listed
 from perpend.summary import Summary, Table
@@ -74,8 +74,11 @@ def _write_text(table: Table, stream: BinaryIO, suffix: str) -> list[str]:
 def _write_workbook(summary: Summary, table: Table, stream: BinaryIO, *, alone: bool) -> list[str]:
     patch = patch_of(table.source, table.load())
     if patch and patch.for_workbook:
-        stream.write(workbook_bytes(patched_sheets(patch)))
-        return ["The workbook has every sheet's values, but not their formulas or formatting."]
+        from perpend.output.patched_xlsx import patched_workbook
+
+        content, notes = patched_workbook(patch)
+        stream.write(content)
+        return notes
     if alone:
         stream.write(workbook_bytes([frame_sheet(table.key, flat_frame(table, unnamed=""))]))
     else:

@@ -3,8 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,10 +15,9 @@ from perpend.formats.delimited import split_text
 from perpend.formats.dialect import Dialect, find_dialect
 from perpend.formats.grid import Cells, Grid, pick
 from perpend.formats.table import Origin, TableFile
-from perpend.formats.workbook import chosen_sheet, is_workbook, opened, worksheets
+from perpend.formats.workbook import is_workbook, is_xlsx
 from perpend.output.cells import arrow_columns, as_text, is_number, plain
 from perpend.output.csv import csv_cells, formula_notes, runs_as_formula
-from perpend.output.xlsx import Sheet
 
 
 @dataclass(frozen=True)
@@ -33,14 +31,14 @@ class Patch:
 
     @property
     def for_workbook(self) -> bool:
-        """Tell whether the file is a workbook, and not text."""
-        return is_workbook(self.origin.source)
+        """Tell whether the file is one that `patched_workbook` can give back."""
+        return is_xlsx(self.origin.source)
 
     def suits(self, suffix: str) -> bool:
         """Tell whether a text file with this suffix may have the original's separator."""
         usual = {".csv": (",", ";"), ".tsv": ("\t",)}[suffix]
         named_so = suffix in map(str.lower, self.origin.source.path.suffixes)
-        return not self.for_workbook and (named_so or self.origin.separator in usual)
+        return not is_workbook(self.origin.source) and (named_so or self.origin.separator in usual)
 
     @property
     def added(self) -> pd.DataFrame:
@@ -53,6 +51,14 @@ class Patch:
             gained = self.before[name].isna().to_numpy() & self.after[name].notna().to_numpy()
             if gained.any():
                 yield j, str(name), np.flatnonzero(gained)
+
+    def examples(self, name: str, rows: Ints) -> Ints:
+        """Return for each filled row one in which the file spells the same value, or else −1."""
+        if self.origin.types[name].levels:  # Then the file's first spelling may be a slip.
+            return np.full(len(rows), -1)
+        observed = self.before[name].reset_index(drop=True).dropna().drop_duplicates()
+        found = pd.Index(observed).get_indexer(pd.Index(self.after[name].iloc[rows]))
+        return np.asarray(np.append(observed.index, -1)[found])
 
 
 def patch_of(source: object, after: pd.DataFrame) -> Patch | None:
@@ -114,14 +120,11 @@ def _edits(patch: Patch, grid: Grid) -> tuple[dict[int, list[tuple[int, str]]], 
 
 def _as_typed(patch: Patch, name: str, rows: Ints, typed: Cells) -> Cells:
     """Spell each filled value as the file does where that value was observed."""
-    observed = patch.before[name].reset_index(drop=True).dropna().drop_duplicates()
-    wanted = patch.after[name].iloc[rows]
-    found = pd.Index(observed).get_indexer(pd.Index(wanted))
-    donors = pa.array(np.append(observed.index, 0)[found], mask=found < 0)
-    spellings = typed.take(donors).combine_chunks()
-    return (
-        pc.coalesce(spellings, _spelled(wanted, patch.decimal)) if donors.null_count else spellings
-    )
+    examples = patch.examples(name, rows)
+    spellings = typed.take(pa.array(examples, mask=examples < 0)).combine_chunks()
+    if not spellings.null_count:
+        return spellings
+    return pc.coalesce(spellings, _spelled(patch.after[name].iloc[rows], patch.decimal))
 
 
 def _spelled(column: pd.Series, decimal: str) -> Cells:
@@ -140,33 +143,3 @@ def _edited(record: str, changes: list[tuple[int, str]], dialect: Dialect) -> st
             cell = (" " * dialect.run * (j > 0) + cell).rjust(len(cells[j]))
         cells[j] = cell
     return dialect.join(cells) + record[len(body) :]
-
-
-def patched_sheets(patch: Patch) -> list[Sheet]:
-    """Return the values of all the workbook's sheets, with the changes."""
-    source, layout = patch.origin.source, patch.origin.layout
-    with opened(source) as book:
-        chosen = chosen_sheet(source, book, patch.origin.options.sheet).name
-        sheets = [
-            Sheet(name, _values(book, name), None, hidden)
-            for name, hidden in worksheets(book).items()
-        ]
-    position = [sheet.name for sheet in sheets].index(chosen)
-    rows = [list(row) for row in sheets[position].rows]
-    for j, name, filled in patch.filled():
-        values = plain(arrow_columns(patch.after[[name]].iloc[filled])[0]).to_pylist()
-        for record, value in zip(layout.rows[filled], values, strict=True):
-            rows[record][j] = value
-    for heading, column in zip(patch.added, arrow_columns(patch.added), strict=True):
-        if layout.header is not None:
-            rows[layout.header].append(heading)
-        for record, value in zip(layout.rows, plain(column).to_pylist(), strict=True):
-            rows[record].append(value)
-    sheets[position] = replace(sheets[position], rows=rows, header=layout.header, hidden=False)
-    return sheets
-
-
-def _values(book: Any, name: str) -> list[list[Any]]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    return [[getattr(value, "value", value) for value in row] for row in rows]  # Errors as text.

@@ -20,7 +20,7 @@ from perpend.summary import Summary
 MOST_ROWS = 1_048_576
 MOST_COLUMNS = 16_384
 MOST_CHARACTERS = 32_767
-_WHOLE_DIGITS = 15  # A spreadsheet shows no more, so a longer identifier is kept as text.
+WHOLE_DIGITS = 15  # A spreadsheet shows no more, so a longer identifier is kept as text.
 _BLOCK_ROWS = 1000
 _TIME_FORMATS = {
     dt.datetime: "yyyy-mm-dd hh:mm:ss",
@@ -37,7 +37,6 @@ class Sheet:
     name: str
     rows: Iterable[Sequence[Any]]
     header: int | None = None
-    hidden: bool = False
 
 
 class _Exact(float):
@@ -104,8 +103,6 @@ def workbook_bytes(sheets: Sequence[Sheet]) -> bytes:
 
 
 def _write_sheet(page: Any, sheet: Sheet, styles: dict[type, Any], bold: Any) -> None:
-    if sheet.hidden:
-        page.hide()
     if sheet.header is not None:
         page.freeze_panes(sheet.header + 1, 0)
     for i, row in enumerate(sheet.rows):
@@ -122,7 +119,7 @@ def _write_other(page: Any, i: int, j: int, value: Any, styles: dict[type, Any],
     kind = next((kind for kind in styles if isinstance(value, kind)), None)
     if isinstance(value, bool):
         page.write_boolean(i, j, value)
-    elif isinstance(value, int) and abs(value) < 10**_WHOLE_DIGITS:
+    elif isinstance(value, int) and abs(value) < 10**WHOLE_DIGITS:
         page.write_number(i, j, value)
     # A sheet's dates have no time zone, and start in 1900.
     elif kind and not getattr(value, "tzinfo", None) and getattr(value, "year", 1901) > 1900:
