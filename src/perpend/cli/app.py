@@ -1,6 +1,7 @@
 """The `perpend` command: its subcommands, and how it ends."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -67,4 +68,9 @@ def main() -> None:
     """Run the process's own command line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may lack a letter.
-    sys.exit(run(sys.argv[1:]))
+    # The libraries make over 150,000 objects that live to the end. Searching them for garbage,
+    # as they load and again on exit, would be a large share of a small job.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
