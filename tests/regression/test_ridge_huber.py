@@ -66,3 +66,9 @@ def test_huber_finds_the_line_that_most_rows_lie_on_exactly(line):
     fit = pp.fit(x, line[0] + line[1] * x + 50 * (x == 7), method="huber")
     assert_allclose(fit.terms.estimate, line, atol=1e-12)
     assert "exact in more than half of the rows" in fit.notes[0]
+
+
+def test_leave_one_out_hardly_penalises_precise_data(rng):
+    x = rng.normal(size=(200, 4))
+    y = x.sum(axis=1) + 1e-6 * rng.normal(size=200)
+    assert pp.fit(x, y, method="ridge").press <= 1.001 * pp.fit(x, y).press

@@ -14,9 +14,9 @@ from perpend.regression.influence import project
 from perpend.regression.model import Model, least_squares
 from perpend.regression.rows import Rows
 
-# The search for λ reaches this factor beyond the squared singular values on either side. Each
-# round narrows it to the neighbours of the best of its trials.
-_REACH = 1e4
+# The search for λ reaches these factors beyond the squared singular values: precise data needs
+# almost no penalty. Each round narrows it to the neighbours of the best of its trials.
+_BELOW, _ABOVE = 1e-10, 1e4
 _TRIALS = 48
 _ROUNDS = 3
 
@@ -62,7 +62,7 @@ def best_penalty(rows: Rows, plain: Factor, units: Floats) -> float:
         return 1.0  # There is nothing to shrink, so every penalty gives the same fit.
     axes, sizes, _ = np.linalg.svd(columns, full_matrices=False)
     squares = sizes**2
-    low, high = max(squares[-1], squares[0] * 1e-24) / _REACH, squares[0] * _REACH
+    low, high = max(squares[-1], squares[0] * 1e-24) * _BELOW, squares[0] * _ABOVE
     for _ in range(_ROUNDS):
         trials = np.geomspace(low, high, _TRIALS)
         shares = trials[:, None] / (squares + trials[:, None])
