@@ -1,14 +1,10 @@
 """Regression against polars-ds and statsmodels. All data is invented."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 import perpend as pp
-from benchmarks.harness import Row, peak_megabytes, timed, timed_python
-
-PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
+from benchmarks.harness import Row, peak_megabytes, timed
 
 
 def problem(rows, columns, seed=0):
@@ -27,11 +23,11 @@ def as_frame(x, y):
     return frame.assign(y=y), "y ~ " + " + ".join(frame.columns)
 
 
-def agreement(ours, theirs):
+def agreement(ours, theirs, within=1e-8):
     """Return the fields of a row that say how closely both sides' numbers agree."""
     ours, theirs = np.asarray(ours), np.asarray(theirs)
     gap = np.max(np.abs(ours - theirs) / np.abs(theirs).max(axis=0))
-    return {"remark": f"they agree to {gap:.0e}", "accurate": bool(gap < 1e-8)}
+    return {"remark": f"they agree to {gap:.0e}", "accurate": bool(gap < within)}
 
 
 def errors_of(model):
@@ -153,14 +149,3 @@ def bench_small():
             close = agreement(terms.iloc[:, : answer.shape[1]], answer)
             work = f"100 × 3, {door}, coefficient table"
             yield Row(work, f"statsmodels, {what}", ours, theirs, 1, **close)
-
-
-def bench_command():
-    formula = "body_mass_g ~ flipper_length_mm + species + sex"
-    script = (
-        "import sys, pandas, statsmodels.formula.api as smf;"
-        "print(smf.ols(sys.argv[2], pandas.read_csv(sys.argv[1])).fit().summary())"
-    )
-    ours = timed_python("-m", "perpend", "fit", PENGUINS, formula, repeats=3)
-    theirs = timed_python("-c", script, PENGUINS, formula, repeats=3)
-    yield Row("perpend fit on the penguins, whole command", "statsmodels script", ours, theirs, 1)
