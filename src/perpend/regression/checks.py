@@ -6,7 +6,6 @@ quiet, and the second keeps large data from reporting what makes no difference.
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from perpend.linear.distributions import f_tail, normal_tail, t_critical
 from perpend.linear.moments import Block
 from perpend.regression.influence import Projected, project
 from perpend.regression.model import Model
-from perpend.regression.rows import Rows
+
+KINDS = ("outlier", "influential", "high_leverage", "leverage_one")
 
 # The chance of a false alarm from each check, over all the rows or columns that it tries.
 _FALSE_ALARM = 0.002
@@ -57,9 +57,8 @@ class Findings:
 
     def flags(self) -> dict[str, Ints]:
         """Return the rows that stand out, by the way in which they do."""
-        kinds = ("outlier", "influential", "high_leverage", "leverage_one")
         rows = (self.outliers, self.influential, self.remote, self.self_fitted)
-        return dict(zip(kinds, rows, strict=True))
+        return dict(zip(KINDS, rows, strict=True))
 
 
 @dataclass(frozen=True)
@@ -73,50 +72,77 @@ class _Row:
 
 
 @dataclass(frozen=True)
-class _Sums:
+class Sums:
     """Sums over rows, and position, leverage, t* and Cook's distance of the rows that stand out."""
 
     sums: tuple[Floats, ...]
     unusual: Floats
     most_influential: _Row
 
-    def merge(self, other: "_Sums") -> "_Sums":
+    def merge(self, other: "Sums") -> "Sums":
+        """Return the sums over both sets of rows."""
         sums = tuple(a + b for a, b in zip(self.sums, other.sums, strict=True))
         row = max(self.most_influential, other.most_influential, key=lambda row: row.cook)
-        return _Sums(sums, np.hstack([self.unusual, other.unusual]), row)
+        return Sums(sums, np.hstack([self.unusual, other.unusual]), row)
 
 
-def examine(rows: Rows, model: Model, *, least_squares: bool, products: bool) -> Findings:
-    """Return what the rows show about `model`. Residuals are tested only for `least_squares`.
+@dataclass(frozen=True)
+class Examination:
+    """The checks of a `model`. Residuals are tested only for `least_squares`.
 
-    `products` says whether the model has powers, splines or interactions among its columns.
+    `limits` are the |t*|, Cook's distance and leverage beyond which a row stands out.
     """
-    outlying, influential, remote = _limits(model, products)
-    if not least_squares:
-        outlying = influential = math.inf
-    work = partial(_summarise, model=model, limits=(outlying, influential, remote))
-    merged = rows.fold(work, _Sums.merge)
-    (press, lagged, lagged_hat), overlap, bends, trend, sizes = merged.sums
-    position, h, t, cook = merged.unusual
-    alone = np.isnan(diagnostics.redundancy(h))
 
-    def worst(size: Floats, limit: float) -> Ints:
-        order = np.argsort(-size, kind="stable")
-        return position[order[size[order] > limit]].astype(np.intp)
+    model: Model
+    least_squares: bool
+    limits: tuple[float, float, float]
 
-    testable = least_squares and model.sigma > 0 and model.dof > 2
-    # A wrong row that tilts the fit leaves a trend in the others, which looks like both patterns.
-    untilted = testable and not ((np.abs(t) > outlying) & (cook > influential)).any()
-    return Findings(
-        float(press),
-        worst(np.abs(t), outlying),
-        worst(np.where((np.abs(t) > _NOTICEABLE) | (h > remote), cook, 0.0), influential),
-        worst(np.where(alone, 0.0, h), remote),
-        position[alone].astype(np.intp),
-        _curvature(model, overlap, bends, merged.most_influential) if testable else None,
-        _unequal_variance(model, trend, sizes) if untilted else None,
-        _serial_correlation(model, lagged, lagged_hat) if untilted else None,
-    )
+    @classmethod
+    def of(cls, model: Model, *, least_squares: bool, products: bool) -> "Examination":
+        """`products` says whether the model has powers, splines or interactions."""
+        outlying, influential, remote = _limits(model, products)
+        if not least_squares:
+            outlying = influential = math.inf
+        return cls(model, least_squares, (outlying, influential, remote))
+
+    def summarise(self, block: Block, strongest: int = 0) -> Sums:
+        """Return the block's sums. So many of its `strongest` rows count as unusual too.
+
+        Those have the largest Cook's distance, or without least squares the largest leverage.
+        """
+        return _summarise(block, self, strongest)
+
+    def excesses(self, unusual: Floats) -> Floats:
+        """Return, for each of KINDS, how far each row stands out in that way, or else 0."""
+        (_, h, t, cook), (outlying, influential, remote) = unusual, self.limits
+        alone, size = np.isnan(diagnostics.redundancy(h)), np.abs(t)
+        pull = np.where((size > _NOTICEABLE) | (h > remote), cook, 0.0)
+        sizes = np.array([size, pull, np.where(alone, 0.0, h), alone])
+        return np.where(sizes > [[outlying], [influential], [remote], [0.0]], sizes, 0.0)
+
+    def finish(self, merged: Sums) -> Findings:
+        """Return what the sums over all rows show."""
+        model = self.model
+        (press, lagged, lagged_hat), overlap, bends, trend, sizes = merged.sums
+        positions = merged.unusual[0].astype(np.intp)
+        outliers, influential, remote, self_fitted = (
+            positions[np.argsort(-size, kind="stable")[: np.count_nonzero(size)]]
+            for size in self.excesses(merged.unusual)
+        )
+        testable = self.least_squares and model.sigma > 0 and model.dof > 2
+        # A wrong row that tilts the fit leaves a trend in the rest, which looks like both patterns.
+        (_, _, t, cook), (outlying, pulling, _) = merged.unusual, self.limits
+        untilted = testable and not ((np.abs(t) > outlying) & (cook > pulling)).any()
+        return Findings(
+            float(press),
+            outliers,
+            influential,
+            remote,
+            self_fitted,
+            _curvature(model, overlap, bends, merged.most_influential) if testable else None,
+            _unequal_variance(model, trend, sizes) if untilted else None,
+            _serial_correlation(model, lagged, lagged_hat) if untilted else None,
+        )
 
 
 def _limits(model: Model, products: bool) -> tuple[float, float, float]:
@@ -139,15 +165,19 @@ def _limits(model: Model, products: bool) -> tuple[float, float, float]:
     return outlying, influential, float(trials[chance < _FALSE_ALARM].min(initial=1.0))
 
 
-def _summarise(block: Block, model: Model, limits: tuple[float, float, float]) -> _Sums:
+def _summarise(block: Block, examination: Examination, strongest: int) -> Sums:
+    model = examination.model
     rows = project(block, model)
     h, e = rows.leverage, rows.residual / (model.sigma or np.nan)
     t = diagnostics.standardized(e, h, 1.0)
     outer = diagnostics.studentized(t, model.dof)
     cook = diagnostics.cooks_distance(t, h, model.factor.rank)
-    outlying, influential, remote = limits
+    outlying, influential, remote = examination.limits
     alone = np.isnan(diagnostics.redundancy(h))
     at = np.flatnonzero((np.abs(outer) > outlying) | (cook > influential) | (h > remote) | alone)
+    if strongest := min(strongest, len(h)):
+        pull = cook if examination.least_squares else h
+        at = np.union1d(at, np.argpartition(-pull, strongest - 1)[:strongest])
 
     with np.errstate(over="ignore"):
         press = (diagnostics.deleted_residual(rows.residual, h) ** 2).sum()
@@ -162,7 +192,7 @@ def _summarise(block: Block, model: Model, limits: tuple[float, float, float]) -
     sums = totals, rows.q @ x.T, bends, trend, np.array([size.sum(), size @ size])
     i = np.nan_to_num(cook, nan=-1.0).argmax()
     row = _Row(float(np.fmax(cook[i], 0.0)), e[i], rows.q[:, i].copy(), x[:, i].copy())
-    return _Sums(sums, np.array([at + block.span.start, h[at], outer[at], cook[at]]), row)
+    return Sums(sums, np.array([at + block.span.start, h[at], outer[at], cook[at]]), row)
 
 
 def _candidates(rows: Projected, model: Model) -> Floats:

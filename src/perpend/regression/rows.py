@@ -71,16 +71,18 @@ class HeldRows:
 
     def each(self, work: Callable[[Block], Outcome]) -> Iterator[Outcome]:
         """Yield `work` of every block in order, computed on the thread pool."""
-        # An odd number of cache lines to a column keeps columns from sharing cache sets.
-        size = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // self.width) // 16 * 16 + 8
-        if self.count <= size:
+        if self.count <= self._size:
             yield work(self._block(slice(0, self.count)))
             return
-        blocks = spans(self.count, size)
+        blocks = spans(self.count, self._size)
         for wave in spans(len(blocks), max(2, _WAITING_CELLS // self.width**2)):
             yield from map_blocks(
                 lambda span: work(self._block(span)), blocks[wave], task="Fitting"
             )
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield the blocks in order, on this thread."""
+        return map(self._block, spans(self.count, self._size))
 
     def gather(self, work: Callable[[Block], Floats], lines: int) -> Floats:
         """Return the (lines, n) array that holds `work` of each block at the block's rows."""
@@ -96,6 +98,11 @@ class HeldRows:
     def reweighted(self, factors: Floats) -> "HeldRows":
         """Return the same rows with their weights multiplied by `factors`."""
         return replace(self, weights=factors if self.weights is None else factors * self.weights)
+
+    @property
+    def _size(self) -> int:
+        """An odd number of cache lines to a column keeps columns from sharing cache sets."""
+        return max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // self.width) // 16 * 16 + 8
 
     def _block(self, span: slice) -> Block:
         values = self.load(span)

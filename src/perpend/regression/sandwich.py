@@ -4,6 +4,7 @@ Each estimates cov(Qᵀy) by a sum of outer products of the rows' scores qᵢe�
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from operator import add
@@ -31,19 +32,30 @@ def heteroskedastic(rows: Rows, model: Model, kind: str) -> Model:
 def clustered(rows: HeldRows, model: Model, clusters: Ints) -> Model:
     """Return the model with errors that allow any correlation within each of G clusters.
 
-    Clusters are numbered from 0. The sum is scaled by G/(G − 1)·(n − 1)/(n − k), and tests have
-    G − 1 degrees of freedom.
+    Clusters are numbered from 0.
     """
+    parts = rows.each(partial(cluster_scores, model=model, clusters=clusters))
+    return from_cluster_sums(model, cluster_sums(parts, int(clusters.max()) + 1, model))
 
-    def sum_scores(block: Block) -> tuple[Ints, Floats]:
-        present, member = np.unique(clusters[block.span], return_inverse=True)
-        membership = sparse.csr_array((np.ones(len(member)), (member, np.arange(len(member)))))
-        return present, membership @ _scores(block, model).T
 
-    groups = int(clusters.max()) + 1
+def cluster_scores(block: Block, model: Model, clusters: Ints) -> tuple[Ints, Floats]:
+    """Return the clusters that the block has rows of, and the sum of the scores in each."""
+    present, member = np.unique(clusters[block.span], return_inverse=True)
+    membership = sparse.csr_array((np.ones(len(member)), (member, np.arange(len(member)))))
+    return present, membership @ _scores(block, model).T
+
+
+def cluster_sums(parts: Iterable[tuple[Ints, Floats]], groups: int, model: Model) -> Floats:
+    """Return the (G, rank) sums of the blocks' `cluster_scores`."""
     sums = np.zeros((groups, model.factor.rank))
-    for present, part in rows.each(sum_scores):
+    for present, part in parts:
         sums[present] += part
+    return sums
+
+
+def from_cluster_sums(model: Model, sums: Floats) -> Model:
+    """Scale the sum by G/(G − 1)·(n − 1)/(n − k), and give tests G − 1 degrees of freedom."""
+    groups = len(sums)
     correction = groups / (groups - 1) * (model.count - 1) / model.dof
     return replace(_with_meat(model, correction * (sums.T @ sums)), test_dof=groups - 1)
 

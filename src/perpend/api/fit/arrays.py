@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from perpend.api.fit.columns import Kind, read_column, refuse_infinite
-from perpend.api.fit.source import COPIED_CELLS, PerRow, Source, per_row, screen
+from perpend.api.fit.source import COPIED_CELLS, HeldSource, PerRow, Values, per_row, screen
 from perpend.api.inputs import Data
 from perpend.arrays import Bools, Floats
 from perpend.errors import InputError
@@ -23,8 +23,8 @@ from perpend.regression.formula.values import Columns
 from perpend.regression.rows import HeldRows, Matrix
 
 
-@dataclass(frozen=True)
-class ArraySource(Source):
+@dataclass(frozen=True, kw_only=True)
+class ArraySource(HeldSource):
     """Columns are named x0, x1, … after their positions."""
 
     matrix: Matrix
@@ -57,8 +57,13 @@ class ArraySource(Source):
     def predictor_table(self) -> pd.DataFrame:
         return pd.DataFrame(self.predictors(), index=self.labels)
 
-    def values(self, columns: Columns, count: int, labels: pd.Index | None = None) -> Floats:
-        return np.array([np.ones(count), *columns.values(), np.zeros(count)])
+    @property
+    def values(self) -> Values:
+        return _side_by_side
+
+
+def _side_by_side(columns: Columns, count: int, labels: object) -> Floats:
+    return np.array([np.ones(count), *columns.values(), np.zeros(count)])
 
 
 @lru_cache(maxsize=16)
@@ -93,7 +98,15 @@ def from_arrays(
     count = count if used is None else len(used)
     rows = HeldRows(matrix, count, x.shape[1] + 2, precisions, None if small else {})
     source = ArraySource(
-        rows, intercept, True, labels, used, left_out, clusters, None, (), (), matrix
+        intercept=intercept,
+        positional=True,
+        weighted=weights is not None,
+        rows=rows,
+        given_labels=labels,
+        used=used,
+        left_out=left_out,
+        clusters=clusters,
+        matrix=matrix,
     )
     if search:
         _refuse_infinite(source)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from perpend.arrays import Bools, Floats
+from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.phrases import listed
 from perpend.regression.formula.values import BOOLEAN, Category, level_name
@@ -71,14 +71,20 @@ def refuse_infinite(name: Hashable, column: Floats, labels: pd.Index) -> None:
         )
 
 
-def refuse_false_category(name: str, column: Category, labels: pd.Index) -> None:
-    """Refuse text that is really numbers with a typo among them, or that names each row."""
-    counts = np.bincount(column.codes, minlength=len(column.levels))
-    used = int((counts > 0).sum())
+def refuse_false_category(
+    name: str, column: Category, labels: pd.Index, counts: Ints | None = None
+) -> None:
+    """Refuse text that is really numbers with a typo among them, or that names each row.
+
+    With the `counts` of its levels, `column` need hold only an example of each.
+    """
+    if counts is None:
+        counts = np.bincount(column.codes, minlength=len(column.levels))
+    used, rows = int((counts > 0).sum()), int(counts.sum())
     texts = pd.Series(column.levels, dtype=object).str.replace(r"[\s,]", "", regex=True)
     numeric = pd.to_numeric(texts.str.replace("−", "-"), errors="coerce").notna().to_numpy()
     declare = f"If it does hold categories, write C({name}) in the formula."
-    if counts[numeric].sum() > _MOSTLY * len(column):
+    if counts[numeric].sum() > _MOSTLY * rows:
         if len(stray := np.flatnonzero(~numeric[column.codes])):
             cells = [f"{column.levels[column.codes[i]]!r} in row {labels[i]}" for i in stray[:3]]
             raise InputError(
@@ -87,9 +93,9 @@ def refuse_false_category(name: str, column: Category, labels: pd.Index) -> None
             )
         if used > _FEW_LEVELS:
             raise InputError(f"Column {name} holds numbers stored as text. Convert it. {declare}")
-    if used > max(_FEW_LEVELS, 0.9 * len(column)):
+    if used > max(_FEW_LEVELS, 0.9 * rows):
         raise InputError(
-            f"Column {name} has {used:,} different values in {len(column):,} rows, so it names "
+            f"Column {name} has {used:,} different values in {rows:,} rows, so it names "
             f"rows and cannot explain them. Leave it out, or list it under ignore. {declare}"
         )
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perpend.api.fit.source import ZERO_WEIGHT, Source
+from perpend.api.fit.source import ZERO_WEIGHT, Omissions, Source
 from perpend.phrases import agreeing, counted, listed, named
 from perpend.regression.checks import Findings, Pattern
 from perpend.regression.huber import MOST_STEPS
@@ -31,8 +31,8 @@ def write_notes(fit: "Fit", findings: Findings | None) -> Iterator[str]:
         yield "The data was changed after the fit, so its rows and residuals were not checked."
     else:
         yield from _patterns(fit, findings)
-        yield from _unusual_rows(fit, findings)
-    yield from _left_out(fit._source, len(fit.dropped))
+        yield from _unusual_rows(fit)
+    yield from _left_out(fit._source.omissions(), fit.n)
     yield from _near_dependence(fit)
     yield from _on_method(fit)
     yield from fit._source.notes
@@ -118,7 +118,7 @@ def _against(source: Source, pattern: Pattern) -> str:
     return next(terms, "the fitted values")
 
 
-def _unusual_rows(fit: "Fit", findings: Findings) -> Iterator[str]:
+def _unusual_rows(fit: "Fit") -> Iterator[str]:
     errors = [f"the {fit.errors} errors"] if fit.errors in ("HC2", "HC3") else []
     undefined = listed(["deletion measures", "PRESS", *errors])
     remarks = {
@@ -129,11 +129,9 @@ def _unusual_rows(fit: "Fit", findings: Findings) -> Iterator[str]:
         "high_leverage": "of high leverage: far from the others in the predictors, so that the "
         "fit follows {them}, right or wrong. Check the values",
     }
-    labels = fit._source.labels
-    for kind, positions in findings.flags().items():
-        if not len(positions) or fit.dof <= 0:
+    for kind, rows in fit._standing_out().items():
+        if not len(rows) or fit.dof <= 0:
             continue
-        rows = labels[positions]
         if kind in remarks:
             remark = remarks[kind].format(them=agreeing(rows, "it", "them"))
             yield f"{named('Row', rows)} {agreeing(rows, 'is', 'are')} {remark}."
@@ -145,16 +143,13 @@ def _unusual_rows(fit: "Fit", findings: Findings) -> Iterator[str]:
             )
 
 
-def _left_out(source: Source, count: int) -> Iterator[str]:
-    by_rows: dict[bytes, list[str]] = {}
-    for why, positions in source.left_out.items():
-        by_rows.setdefault(positions.tobytes(), []).append(why)
-    for reasons in by_rows.values():
-        rows = source.all_labels[source.left_out[reasons[0]]]
+def _left_out(omitted: Omissions, used: int) -> Iterator[str]:
+    for reasons, rows in omitted.rows.items():
         were = agreeing(rows, "was", "were")
         yield f"{named('Row', rows)} {were} left out: {listed(reasons)}."
-    total = count + source.rows.count
-    if count - len(source.left_out.get(ZERO_WEIGHT, ())) > _MANY_GAPS * total:
+    count, total = omitted.count, omitted.count + used
+    weightless = sum(len(rows) for why, rows in omitted.rows.items() if ZERO_WEIGHT in why)
+    if count - weightless > _MANY_GAPS * total:
         yield (
             f"In all, {count:,} of {total:,} rows were left out. To keep those with gaps, fit "
             "fill(data, draws=20), or on the command line set fill."
@@ -192,7 +187,7 @@ def _on_method(fit: "Fit") -> Iterator[str]:
         if not reweighting.converged:
             yield f"The Huber weights had not settled after {MOST_STEPS} steps."
         lowest = np.argsort(reweighting.weights, kind="stable")
-        if len(rows := source.labels[lowest[: (reweighting.weights < _LOW_WEIGHT).sum()]]):
+        if len(rows := fit._held.labels[lowest[: (reweighting.weights < _LOW_WEIGHT).sum()]]):
             yield (
                 f"{named('Row', rows)} {agreeing(rows, 'is', 'are')} far from the fit, and kept "
                 f"less than {_LOW_WEIGHT:.0%} of the usual weight."
@@ -202,7 +197,8 @@ def _on_method(fit: "Fit") -> Iterator[str]:
             fit.method == "ridge"
         )
         yield f"{biased}Deletion measures, likelihood and ANOVA exist for least squares only."
-    if source.clusters is not None and (groups := source.clusters.max() + 1) < _FEW_CLUSTERS:
+    if fit.errors == "cluster" and fit.sigma > 0 and fit._model.test_dof + 1 < _FEW_CLUSTERS:
+        groups = fit._model.test_dof + 1
         yield f"With only {groups} clusters, the errors are rough and tend to be too small."
     if fit.errors != "classical" and fit.rank > 1 and fit.sigma > 0 and math.isnan(fit.f):
         yield f"The {fit.errors} errors rest on too few rows or clusters to give the overall F."

@@ -1,7 +1,7 @@
 """What can be asked of a fit: predictions, inversions, tests and comparisons."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,18 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from perpend.api.fit.columns import gaps_in, read_column, refuse_infinite
-from perpend.api.fit.source import Source, paths_of
+from perpend.api.fit.columns import Kind, gaps_in, read_column, refuse_infinite
+from perpend.api.fit.source import Source, Values, paths_of, read_predictors
 from perpend.api.inputs import Data, find_column
 from perpend.arrays import Bools, Floats
 from perpend.errors import InputError
-from perpend.linear.factor import lengths_of
+from perpend.linear.factor import Factor, lengths_of
 from perpend.parallel import map_blocks, serial_blas, spans
 from perpend.phrases import agreeing, listed, named
 from perpend.regression import calibration
 from perpend.regression.formula.contrasts import read_contrast
 from perpend.regression.formula.values import Category, Columns
-from perpend.regression.rows import ChangedDataError
+from perpend.regression.model import Model
+from perpend.regression.rows import ChangedDataError, HeldRows
 
 if TYPE_CHECKING:
     from perpend.api.fit.result import Fit
@@ -54,55 +55,85 @@ class Extent:
     ranges: Mapping[str, tuple[float, float]]
     leverage: float
 
+    @classmethod
+    def of(cls, rows: HeldRows, predictors: Columns, factor: Factor) -> "Extent":
+        """Return the extent of some rows that were fitted."""
+        leverage = rows.fold(lambda block: float(factor.leverage(block.values).max()), max)
+        numbers = {k: v for k, v in predictors.items() if not isinstance(v, Category)}
+        return cls({name: (x.min(), x.max()) for name, x in numbers.items()}, leverage)
 
-def extent(fit: "Fit") -> Extent:
-    """Return the extent of the rows that were fitted."""
-    rows, factor = fit._source.rows, fit._model.factor
-    leverage = rows.fold(lambda block: float(factor.leverage(block.values).max()), max)
-    numbers = {k: v for k, v in fit._source.predictors().items() if not isinstance(v, Category)}
-    return Extent({name: (x.min(), x.max()) for name, x in numbers.items()}, leverage)
+    def merge(self, other: "Extent") -> "Extent":
+        """Return the extent of both sets of rows."""
+        ranges = {
+            name: (min(low, other.ranges[name][0]), max(high, other.ranges[name][1]))
+            for name, (low, high) in self.ranges.items()
+        }
+        return Extent(ranges, max(self.leverage, other.leverage))
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """All that predictions need. It pickles, and holds none of the fitted rows."""
+
+    kinds: Mapping[str, Kind]
+    values: Values
+    weight_column: Hashable | None
+    model: Model
+    level: float
+
+    @classmethod
+    def of(cls, fit: "Fit") -> "Predictor":
+        source = fit._source
+        return cls(source.kinds, source.values, source.weight_column, fit._model, fit.level)
+
+    def __call__(
+        self, frame: pd.DataFrame, weights: ArrayLike | None
+    ) -> tuple[pd.DataFrame, Columns, Bools, Floats]:
+        """Return the predictions, and the new rows' predictors, gaps and leverage."""
+        model, columns = self.model, read_predictors(frame, self.kinds)
+        if weights is None and self.weight_column in frame.columns:
+            weights = np.asarray(read_column(frame[self.weight_column], "number"))
+        precisions = _precisions(1.0 if weights is None else weights, len(frame))
+        gaps = np.logical_or.reduce([np.zeros(len(frame), bool), *map(gaps_in, columns.values())])
+        complete = np.flatnonzero(~gaps)
+        table = np.full((len(_PREDICTED) + 1, len(frame)), np.nan)
+
+        def fill(span: slice) -> None:
+            at = complete[span]
+            rows = span if len(complete) == len(frame) else at
+            block = self.values(
+                {k: v[rows] for k, v in columns.items()}, len(at), frame.index[rows]
+            )
+            table[:-1, at] = model.predict(block, precisions[at], self.level)
+            table[-1, at] = model.factor.leverage(block)
+            table[:, at[model.factor.breaks_relations(block)]] = np.nan
+
+        for name, values in columns.items():
+            if not isinstance(values, Category):
+                refuse_infinite(name, values, frame.index)
+        map_blocks(fill, spans(len(complete), max(1000, 250_000 // len(model.factor.shift))))
+        return pd.DataFrame(table[:-1].T, frame.index, _PREDICTED), columns, gaps, table[-1]
 
 
 @serial_blas()
 def predict(fit: "Fit", new: Data, weights: ArrayLike | None) -> Answer:
     """Return predictions for `new`. A row with a gap, or that the fit cannot determine, is NaN."""
-    source, model = fit._source, fit._model
+    source = fit._source
     given = source.new_table(new)
     frame, notes = given.frame, given.notes
-    columns = source.read(frame)
-    if weights is None and source.weight_column in frame.columns:
-        weights = np.asarray(read_column(frame[source.weight_column], "number"))
-    elif weights is None and source.rows.weights is not None:
+    if weights is None and source.weighted and source.weight_column not in frame.columns:
         notes += ("The prediction intervals are for new rows of weight 1.",)
-    precisions = _precisions(1.0 if weights is None else weights, len(frame))
-    gaps = np.logical_or.reduce([np.zeros(len(frame), bool), *map(gaps_in, columns.values())])
-    complete = np.flatnonzero(~gaps)
-    table = np.full((len(_PREDICTED) + 1, len(frame)), np.nan)
-
-    def fill(span: slice) -> None:
-        at = complete[span]
-        rows = span if len(complete) == len(frame) else at
-        values = source.values({k: v[rows] for k, v in columns.items()}, len(at), frame.index[rows])
-        table[:-1, at] = model.predict(values, precisions[at], fit.level)
-        table[-1, at] = model.factor.leverage(values)
-        table[:, at[model.factor.breaks_relations(values)]] = np.nan
-
-    for name, values in columns.items():
-        if not isinstance(values, Category):
-            refuse_infinite(name, values, frame.index)
-    map_blocks(fill, spans(len(complete), max(1000, 250_000 // source.rows.width)))
-    undetermined = np.isnan(table[0]) & ~gaps
+    predictions, columns, gaps, leverage = Predictor.of(fit)(frame, weights)
     notes = (
-        *_outside(fit, columns, table[-1], frame.index),
+        *_outside(fit, columns, leverage, frame.index),
         *_about(frame.index[gaps], "no prediction, because a predictor is missing"),
         *_about(
-            frame.index[undetermined],
+            frame.index[np.isnan(leverage) & ~gaps],
             f"no prediction, because it depends on {listed(fit.aliased)}, which the data could "
             "not separate from the other columns",
         ),
         *notes,
     )
-    predictions = pd.DataFrame(table[:-1].T, frame.index, _PREDICTED)
     return Answer("predictions", "Predictions", predictions, notes, paths_of(given))
 
 
@@ -165,7 +196,7 @@ def invert(fit: "Fit", y: ArrayLike, weights: ArrayLike) -> Answer:
 
     def band(x: Floats, weight: float) -> Floats:
         with np.errstate(all="ignore"):
-            values = source.values({name: x}, len(x))
+            values = source.values({name: x}, len(x), None)
             return fit._model.predict(values, weight, fit.level)[[0, 4, 5]]
 
     table = np.full((3, len(readings)), np.nan)
@@ -245,9 +276,11 @@ def _contrast(hypothesis: Hypothesis, names: list[str], aliased: list[str]) -> F
 @serial_blas()
 def compare(fit: "Fit", other: "Fit") -> Answer:
     """Return both fits' figures, the smaller model first, and the F test of what it lacks."""
-    if not isinstance(other, type(fit)) or {fit.method, other.method} != {"ols"}:
+    if not hasattr(other, "in_memory") or {fit.method, other.method} != {"ols"}:
         raise InputError("Only two least-squares fits can be compared. For others, see press.")
-    small, large = sorted([fit, other], key=lambda each: each.rank)
+    small, large = sorted(
+        (each.in_memory("compare") for each in (fit, other)), key=lambda f: f.rank
+    )
     _check_same_rows(small, large)
     figures = ["rank", "dof", "rss", "adj_r_squared", "aic", "bic"]
     table = pd.DataFrame(
@@ -273,7 +306,7 @@ def _nested_test(small: "Fit", large: "Fit") -> tuple[float, float, float]:
 
 
 def _check_same_rows(a: "Fit", b: "Fit") -> None:
-    first, second = a._source.labels, b._source.labels
+    first, second = a._held.labels, b._held.labels
     if not first.equals(second):
         odd = first.symmetric_difference(second, sort=False)
         cause = f"only one has {named('row', odd)}" if len(odd) else "their order differs"

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
@@ -15,15 +15,15 @@ from perpend.api.fit.notes import write_notes
 from perpend.api.fit.options import Options
 from perpend.api.fit.questions import Answer, Hypothesis
 from perpend.api.fit.report import summarise
-from perpend.api.fit.source import Source
-from perpend.api.inputs import Data
+from perpend.api.fit.source import HeldSource, Source, reasons
+from perpend.api.inputs import Data, is_dask
 from perpend.api.result import Result
 from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.linear.moments import Block, shifted
 from perpend.parallel import serial_blas
 from perpend.regression import anova, influence
-from perpend.regression.checks import Findings, examine
+from perpend.regression.checks import Examination, Findings, Sums
 from perpend.regression.geometry import Geometry
 from perpend.regression.huber import Reweighting
 from perpend.regression.model import Model
@@ -61,7 +61,7 @@ class Fit(Result):
     @property
     def weighting(self) -> str | None:
         """How the weights were read, if there are any."""
-        if self._source.rows.weights is None:
+        if not self._source.weighted:
             return None
         column = self._source.weight_column
         return "precisions (1/variance)" + ("" if column is None else f" from {column}")
@@ -155,13 +155,7 @@ class Fit(Result):
     @cached_property
     def dropped(self) -> pd.Series:
         """Why each row that was left out was, by its label."""
-        source, first = self._source, np.empty(0, dtype=np.intp)
-        positions = np.unique(np.concatenate([first, *source.left_out.values()]))
-        reasons = np.full(len(positions), "", dtype=object)
-        for why, rows in source.left_out.items():
-            reasons[positions.searchsorted(rows)] += f", {why}"
-        labels = source.all_labels[positions]
-        return pd.Series([text[2:] for text in reasons], labels, name="reason", dtype=str)
+        return reasons(self._held.left_out, self._held.all_labels)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -204,8 +198,8 @@ class Fit(Result):
             z, at = shifted(block, shift), block.span
             influence.dfbetas(z, mapping, studentized[at], leverage[at], whole[:, at])
 
-        self._source.rows.visit(fill)
-        return pd.DataFrame(whole.T, self._source.labels, self._names.rename(None), copy=False)
+        self._held.rows.visit(fill)
+        return pd.DataFrame(whole.T, self._held.labels, self._names.rename(None), copy=False)
 
     @cached_property
     def flagged(self) -> pd.DataFrame:
@@ -213,7 +207,7 @@ class Fit(Result):
         kinds = self._findings.flags()
         positions = np.unique(np.concatenate(list(kinds.values())))
         marks = {kind: np.isin(positions, rows) for kind, rows in kinds.items()}
-        return pd.DataFrame(marks, index=self._source.labels[positions])
+        return pd.DataFrame(marks, index=self._held.labels[positions])
 
     @cached_property
     def anova(self) -> pd.DataFrame:
@@ -243,29 +237,33 @@ class Fit(Result):
     @cached_property
     def predictors(self) -> pd.DataFrame:
         """The columns that the right side uses, as they were given, in the rows used."""
-        self._source.rows.visit()
-        return self._source.predictor_table()
+        self._held.rows.visit()
+        return self._held.predictor_table()
 
     @property
     def weights(self) -> pd.Series | None:
         """The precision of each row used, if any were given."""
-        weights = self._source.rows.weights
-        return None if weights is None else pd.Series(weights, self._source.labels, name="weight")
+        weights = self._held.rows.weights
+        return None if weights is None else pd.Series(weights, self._held.labels, name="weight")
 
     @cached_property
     def geometry(self) -> Geometry:
         """The fit as a projection: P, I − P, Pythagoras, the four subspaces and the bowl."""
         if self.method != "ols":
             raise InputError(f"A {self.method} fit is not a projection. Set method to ols.")
-        return Geometry(self._source.rows, self._model.plain)
+        return Geometry(self._held.rows, self._model.plain)
 
-    def predict(self, new: Data, *, weights: ArrayLike | None = None) -> pd.DataFrame:
+    def predict(self, new: Data, *, weights: ArrayLike | None = None) -> Data:
         """Return the fitted value of each new row, with intervals for it and for one observation.
 
         Columns are matched by name. A new row's weight is that in `weights`, or in the column
         that the fit's came from, or else 1. Notes, as on rows outside the data, are issued as
-        warnings and kept in `attrs["notes"]`.
+        warnings and kept in `attrs["notes"]`. Dask input gives a lazy Dask frame, without notes.
         """
+        if is_dask(new):
+            from perpend.api.fit.lazy import predicted
+
+            return predicted(self, new, weights)
         return _delivered(questions.predict(self, new, weights))
 
     def invert(self, y: ArrayLike, *, weights: ArrayLike = 1.0) -> pd.DataFrame:
@@ -304,6 +302,10 @@ class Fit(Result):
         ]
         return replace(self, _answers=(*self._answers, *answers))
 
+    def in_memory(self, need: str = "This") -> "Fit":
+        """Return this fit with all its rows at hand, or refuse the `need` for them by name."""
+        return self
+
     def summary(self) -> Summary:
         return summarise(self)
 
@@ -315,18 +317,35 @@ class Fit(Result):
     def _measures(self) -> pd.DataFrame:
         """The table behind `rows`. While this is held, pandas copies that before any edit."""
         work = partial(influence.measures, model=self._model, deletion=self.method == "ols")
-        lines = self._source.rows.gather(work, len(influence.MEASURES))
-        return pd.DataFrame(lines.T, self._source.labels, list(influence.MEASURES), copy=False)
+        lines = self._held.rows.gather(work, len(influence.MEASURES))
+        return pd.DataFrame(lines.T, self._held.labels, list(influence.MEASURES), copy=False)
+
+    @property
+    def _held(self) -> HeldSource:
+        source = self.in_memory("This")._source
+        assert isinstance(source, HeldSource)
+        return source
+
+    @property
+    def _examination(self) -> Examination:
+        ols, products = self.method == "ols", self._source.has_products
+        return Examination.of(self._model, least_squares=ols, products=products)
 
     @cached_property
     @serial_blas()
     def _findings(self) -> Findings:
-        source, ols = self._source, self.method == "ols"
-        return examine(source.rows, self._model, least_squares=ols, products=source.has_products)
+        examination = self._examination
+        return examination.finish(self._held.rows.fold(examination.summarise, Sums.merge))
+
+    def _standing_out(self) -> Mapping[str, Collection[object]]:
+        """Return the labels of the rows that stand out in each way, the worst first."""
+        labels = self._held.labels
+        return {kind: labels[positions] for kind, positions in self._findings.flags().items()}
 
     @cached_property
     def _extent(self) -> questions.Extent:
-        return questions.extent(self)
+        held = self._held
+        return questions.Extent.of(held.rows, held.predictors(), self._model.factor)
 
     def _by_term(self, table: Floats, columns: list[str], *extra: str) -> pd.DataFrame:
         names = pd.Index([*(term.name for term in self._source.terms), *extra], name="term")

@@ -1,7 +1,7 @@
 """The data of a fit, whichever way it was given: its rows, their labels, and what was left out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
@@ -16,7 +16,7 @@ from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.phrases import listed
 from perpend.regression.anova import Term
-from perpend.regression.formula.values import Category, Columns
+from perpend.regression.formula.values import Columns
 from perpend.regression.rows import HeldRows
 
 # Inputs of up to this many cells (4 MB) are copied. Larger ones are watched for changes.
@@ -25,40 +25,23 @@ ZERO_WEIGHT = "weight 0"
 
 # A column's name, or one value for each row.
 PerRow = Any
+# From columns without gaps, their length, and perhaps labels that make undefined values an error.
+Values = Callable[[Columns, int, Any], Floats]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Source(ABC):
-    """`rows` are those at the positions `used` of the input, or all of them if that is `None`.
+    """What a fit knows of its data without a look at the rows.
 
-    `left_out` gives the positions of the others by reason, and `clusters` numbers the groups.
     If the data came as X and y, it is `positional`: unnamed new columns are taken in X's order.
     """
 
-    rows: HeldRows
     intercept: bool
     positional: bool
-    given_labels: pd.Index | None
-    used: Ints | None
-    left_out: Mapping[str, Ints]
-    clusters: Ints | None
-    weight_column: Hashable | None
-    notes: tuple[str, ...]
-    paths: tuple[Path, ...]
-
-    @property
-    def all_labels(self) -> pd.Index:
-        """The labels of the input's rows."""
-        if self.given_labels is not None:
-            return self.given_labels
-        left = [int(rows[-1]) for rows in self.left_out.values()]
-        last = self.rows.count - 1 if self.used is None else int(self.used[-1])
-        return pd.RangeIndex(max([last, *left]) + 1)
-
-    @property
-    def labels(self) -> pd.Index:
-        """The labels of the rows used."""
-        return self.all_labels.copy() if self.used is None else self.all_labels[self.used]
+    weighted: bool
+    weight_column: Hashable | None = None
+    notes: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
 
     @property
     def has_products(self) -> bool:
@@ -94,17 +77,14 @@ class Source(ABC):
     def kinds(self) -> Mapping[str, Kind]:
         """How each predictor is read."""
 
+    @property
     @abstractmethod
-    def predictors(self) -> Columns:
-        """Return the predictors in the rows used. They may be views of the caller's data."""
+    def values(self) -> Values:
+        """What makes a block of new rows. It pickles, and holds none of the data."""
 
     @abstractmethod
-    def predictor_table(self) -> pd.DataFrame:
-        """Return a copy of the predictors as they were given, in the rows used."""
-
-    @abstractmethod
-    def values(self, columns: Columns, count: int, labels: pd.Index | None = None) -> Floats:
-        """Return the block that new rows without gaps make. `labels` make undefined an error."""
+    def omissions(self) -> "Omissions":
+        """Return the rows that were left out."""
 
     def new_table(self, new: Data) -> Input:
         """Return new rows as a table. Single values, by name or in order, make one row."""
@@ -123,12 +103,74 @@ class Source(ABC):
             raise InputError(f"New rows need {len(names)} columns like X, not {frame.shape[1]}.")
         return replace(table, frame=frame.set_axis(names, axis="columns"))
 
-    def read(self, frame: pd.DataFrame) -> dict[str, Floats | Category]:
-        """Return the predictors in `frame`, found by name and read as they were for the fit."""
-        return {
-            name: read_column(frame[name if name in frame else find_column(name, frame)], kind)
-            for name, kind in self.kinds.items()
-        }
+
+@dataclass(frozen=True)
+class Omissions:
+    """The labels of the rows left out, by their reasons, and the `count` of all such rows."""
+
+    count: int
+    rows: Mapping[tuple[str, ...], Collection[object]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldSource(Source):
+    """`rows` are those at the positions `used` of the input, or all of them if that is `None`.
+
+    `left_out` gives the positions of the others by reason, and `clusters` numbers the groups.
+    """
+
+    rows: HeldRows
+    given_labels: pd.Index | None
+    used: Ints | None
+    left_out: Mapping[str, Ints]
+    clusters: Ints | None
+
+    @property
+    def all_labels(self) -> pd.Index:
+        """The labels of the input's rows."""
+        if self.given_labels is not None:
+            return self.given_labels
+        left = [int(rows[-1]) for rows in self.left_out.values()]
+        last = self.rows.count - 1 if self.used is None else int(self.used[-1])
+        return pd.RangeIndex(max([last, *left]) + 1)
+
+    @property
+    def labels(self) -> pd.Index:
+        """The labels of the rows used."""
+        return self.all_labels.copy() if self.used is None else self.all_labels[self.used]
+
+    def omissions(self) -> Omissions:
+        by_rows: dict[bytes, list[str]] = {}
+        for why, positions in self.left_out.items():
+            by_rows.setdefault(positions.tobytes(), []).append(why)
+        labels = self.all_labels
+        rows = {tuple(whys): labels[self.left_out[whys[0]]] for whys in by_rows.values()}
+        return Omissions(len(labels) - self.rows.count, rows)
+
+    @abstractmethod
+    def predictors(self) -> Columns:
+        """Return the predictors in the rows used. They may be views of the caller's data."""
+
+    @abstractmethod
+    def predictor_table(self) -> pd.DataFrame:
+        """Return a copy of the predictors as they were given, in the rows used."""
+
+
+def read_predictors(frame: pd.DataFrame, kinds: Mapping[str, Kind]) -> Columns:
+    """Return the predictors in `frame`, found by name and read as they were for the fit."""
+    return {
+        name: read_column(frame[name if name in frame else find_column(name, frame)], kind)
+        for name, kind in kinds.items()
+    }
+
+
+def reasons(left_out: Mapping[str, Ints], labels: pd.Index) -> pd.Series:
+    """Return why each row that was left out was, by its label among those of all rows."""
+    positions = np.unique(np.concatenate([np.empty(0, dtype=np.intp), *left_out.values()]))
+    texts = np.full(len(positions), "", dtype=object)
+    for why, rows in left_out.items():
+        texts[positions.searchsorted(rows)] += f", {why}"
+    return pd.Series([text[2:] for text in texts], labels[positions], name="reason", dtype=str)
 
 
 def paths_of(table: Input) -> tuple[Path, ...]:
@@ -165,29 +207,47 @@ def per_row(option: str, given: PerRow, count: int, index: pd.Index | None) -> p
 def screen(
     gaps: Mapping[str, Bools], weights: pd.Series | None, cluster: pd.Series | None
 ) -> tuple[Ints | None, dict[str, Ints], Floats | None, Ints | None]:
-    """Return the rows to use, the others by reason, and the weights and clusters of the first.
+    """Return what `sift` does for a whole table, and the numbers of the used rows' clusters."""
+    used, left_out, precisions = sift(gaps, weights, cluster)
+    if used is not None and not len(used):
+        raise no_row_left({why: len(rows) for why, rows in left_out.items()})
+    groups = None
+    if cluster is not None:
+        groups, names = pd.factorize(cluster if used is None else cluster.iloc[used])
+        check_clusters(len(names))
+    return used, left_out, precisions, groups
+
+
+def sift(
+    gaps: Mapping[str, Bools], weights: pd.Series | None, cluster: pd.Series | None
+) -> tuple[Ints | None, dict[str, Ints], Floats | None]:
+    """Return the rows to use or `None` for all, the others by reason, and the first's weights.
 
     `gaps` marks the empty cells of each column that has any.
     """
-    reasons = {f"no {name}": empty for name, empty in gaps.items()}
-    values = groups = None
+    marks = {f"no {name}": empty for name, empty in gaps.items()}
+    values = None
     if weights is not None:
         values = _weights(weights)
-        reasons |= {"no weight": np.isnan(values), ZERO_WEIGHT: values == 0}
+        marks |= {"no weight": np.isnan(values), ZERO_WEIGHT: values == 0}
     if cluster is not None:
-        groups = pd.factorize(cluster)[0]
-        reasons[f"no {cluster.name}"] = groups < 0
-    left_out = {why: np.flatnonzero(rows) for why, rows in reasons.items() if rows.any()}
-    used = np.flatnonzero(~np.logical_or.reduce(list(reasons.values()))) if left_out else None
-    if used is not None and not len(used):
-        counts = [f"{len(rows):,} with {why}" for why, rows in left_out.items()]
-        raise InputError(f"No row is left to fit: {listed(counts)}. Leave out or fill a column.")
+        marks[f"no {cluster.name}"] = cluster.isna().to_numpy()
+    left_out = {why: np.flatnonzero(rows) for why, rows in marks.items() if rows.any()}
+    used = np.flatnonzero(~np.logical_or.reduce(list(marks.values()))) if left_out else None
     rows = slice(None) if used is None else used
-    if groups is not None:
-        groups = pd.factorize(groups[rows])[0]
-        if not groups.any():
-            raise InputError("Clustered errors need at least two clusters, and there is only one.")
-    return used, left_out, None if values is None else values[rows].copy(), groups
+    return used, left_out, None if values is None else values[rows].copy()
+
+
+def no_row_left(counts: Mapping[str, int]) -> InputError:
+    """Return the error for data of which so many rows were left out for each reason."""
+    causes = [f"{count:,} with {why}" for why, count in counts.items()]
+    return InputError(f"No row is left to fit: {listed(causes)}. Leave out or fill a column.")
+
+
+def check_clusters(count: int) -> None:
+    """Refuse a lone cluster."""
+    if count < 2:
+        raise InputError("Clustered errors need at least two clusters, and there is only one.")
 
 
 def _weights(cells: pd.Series) -> Floats:

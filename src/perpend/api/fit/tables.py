@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,26 @@ from perpend.api.fit.columns import (
     refuse_false_category,
     refuse_infinite,
 )
-from perpend.api.fit.source import COPIED_CELLS, PerRow, Source, is_name, paths_of, per_row, screen
+from perpend.api.fit.source import (
+    COPIED_CELLS,
+    HeldSource,
+    PerRow,
+    Source,
+    Values,
+    is_name,
+    paths_of,
+    per_row,
+    screen,
+)
 from perpend.api.inputs import Data, Names, as_table, find_column
-from perpend.api.labels import label_rows
+from perpend.api.labels import Labelled, label_rows
 from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.phrases import agreeing, listed
 from perpend.regression.anova import Term
 from perpend.regression.formula.design import Design, declared_categories, settle
 from perpend.regression.formula.syntax import Node, column, parse
-from perpend.regression.formula.terms import expand
+from perpend.regression.formula.terms import Formula, expand
 from perpend.regression.formula.values import Category, Columns
 from perpend.regression.rows import HeldRows
 
@@ -43,24 +53,25 @@ class Roles:
 
 @dataclass(frozen=True)
 class Designed:
-    """Loads blocks from the columns that a design uses."""
+    """Loads blocks from the columns that a design uses. `labels` make undefined an error."""
 
     design: Design
     columns: Columns
     count: int
+    labels: Any = None
 
     def __call__(self, span: slice) -> Floats:
         columns = {name: values[span] for name, values in self.columns.items()}
-        return self.design.values(columns, len(range(self.count)[span]))
+        labels = None if self.labels is None else self.labels[span]
+        return self.design.values(columns, len(range(self.count)[span]), labels)
 
 
-@dataclass(frozen=True)
-class TableSource(Source):
-    """`cells` holds the model's columns as they were given, in all rows."""
+@dataclass(frozen=True, kw_only=True)
+class FormulaSource(Source):
+    """Data that a formula, typed as `text`, turns into columns."""
 
-    designed: Designed
+    design: Design
     text: str
-    cells: Mapping[str, pd.Series]
     read_as: Mapping[str, Kind]
 
     @property
@@ -69,31 +80,55 @@ class TableSource(Source):
 
     @property
     def response(self) -> str:
-        node = self.designed.design.formula.response
+        node = self.design.formula.response
         return node.value if node.kind == "column" else node.text
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.designed.design.names
+        return self.design.names
 
     @property
     def terms(self) -> Sequence[Term]:
-        return self.designed.design.terms
+        return self.design.terms
 
     @property
     def kinds(self) -> Mapping[str, Kind]:
         return self.read_as
 
+    @property
+    def values(self) -> Values:
+        return self.design.values
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSource(FormulaSource, HeldSource):
+    """The model's `columns` in the rows used, and its `cells` as they were given in all rows."""
+
+    columns: Columns
+    cells: Mapping[str, pd.Series]
+
     def predictors(self) -> Columns:
-        return {name: self.designed.columns[name] for name in self.read_as}
+        return {name: self.columns[name] for name in self.read_as}
 
     def predictor_table(self) -> pd.DataFrame:
         rows = slice(None) if self.used is None else self.used
         arrays = {name: self.cells[name].array[rows] for name in self.read_as}
         return pd.DataFrame(arrays, index=self.labels, copy=True)
 
-    def values(self, columns: Columns, count: int, labels: pd.Index | None = None) -> Floats:
-        return self.designed.design.values(columns, count, cast("Sequence[object] | None", labels))
+
+def read_formula(
+    text: str, frame: pd.DataFrame, intercept: bool, roles: Roles
+) -> tuple[Formula, Labelled, list[Hashable | None]]:
+    """Return the formula, the labelled table, and the columns of the weights and the clusters."""
+    keys = {str(name): name for name in frame.columns}
+    sides = parse(text, "~", keys, lambda name: str(find_column(name, keys.values())))
+    aside = [find_column(o, frame) if is_name(o) else None for o in (roles.weights, roles.cluster)]
+    in_use = [keys[name] for side in sides for name in side.columns()]
+    labelled = label_rows(frame, label=roles.label, ignore=roles.ignore, in_use=in_use + aside)
+    if not intercept:
+        sides[-1] = Node("chain", "", "", (sides[-1], Node("number", "1", "1")), ("", "-"))
+    others = [str(name) for name in labelled.variables if name not in aside]
+    return expand(sides, others), labelled, aside
 
 
 def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> TableSource:
@@ -105,15 +140,9 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
         raise InputError("The table has no rows or no columns, so there is nothing to fit.")
     if not isinstance(model, str):
         frame, model = _with_response(frame, data)
-    keys = {str(name): name for name in frame.columns}
-    sides = parse(model, "~", keys, lambda name: str(find_column(name, keys.values())))
-    aside = [find_column(o, frame) if is_name(o) else None for o in (roles.weights, roles.cluster)]
-    in_use = [keys[name] for side in sides for name in side.columns()]
-    labelled = label_rows(frame, label=roles.label, ignore=roles.ignore, in_use=in_use + aside)
-    if not intercept:
-        sides[-1] = Node("chain", "", "", (sides[-1], Node("number", "1", "1")), ("", "-"))
-    formula = expand(sides, [str(name) for name in labelled.variables if name not in aside])
+    formula, labelled, aside = read_formula(model, frame, intercept, roles)
 
+    keys = {str(name): name for name in frame.columns}
     index, predictors = labelled.frame.index, formula.predictors()
     cells = {name: labelled.frame[keys[name]] for name in formula.response.columns() + predictors}
     kinds = {name: kind_of(each) for name, each in cells.items()}
@@ -122,7 +151,7 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
     columns = {name: read_column(cells[name], kinds[name], sort=sort) for name in cells}
     weights = _role("weights", roles.weights, labelled.frame, frame.index)
     cluster = _role("cluster", roles.cluster, labelled.frame, frame.index)
-    suspects = [name for name, values in columns.items() if not _surely_finite(values)]
+    suspects = [name for name, values in columns.items() if not surely_finite(values)]
     gaps = {name: gaps_in(columns[name]) for name in suspects}
     used, left_out, precisions, clusters = screen(gaps, weights, cluster)
 
@@ -132,37 +161,46 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
         rows = np.arange(len(frame)) if used is None else used
         columns = {name: values[rows] for name, values in columns.items()}
     _refuse_bad_columns(columns, suspects, cells, declared_categories(formula), labels)
-    design = settle(formula, columns, cast(Sequence[object], labels), _baselines(roles, frame))
-    designed = Designed(design, columns, len(labels))
+    design = settle(formula, columns, cast(Sequence[object], labels), baselines(roles, frame))
+    designed, width = Designed(design, columns, len(labels)), len(design.names) + 1
     return TableSource(
-        HeldRows(designed, len(labels), len(design.names) + 1, precisions, None if small else {}),
-        formula.intercept,
-        given is not data,
-        index,
-        used,
-        left_out,
-        clusters,
-        aside[0],
-        (*table.notes, *labelled.notes, *_time_notes(cells, kinds)),
-        paths_of(table),
-        designed,
-        model.strip(),
-        {name: each.copy(deep=small) for name, each in cells.items()},
-        {name: kinds[name] for name in predictors},
+        intercept=formula.intercept,
+        positional=given is not data,
+        weighted=weights is not None,
+        weight_column=aside[0],
+        notes=(*table.notes, *labelled.notes, *time_notes(cells, kinds)),
+        paths=paths_of(table),
+        rows=HeldRows(designed, len(labels), width, precisions, None if small else {}),
+        given_labels=index,
+        used=used,
+        left_out=left_out,
+        clusters=clusters,
+        design=design,
+        text=model.strip(),
+        read_as={name: kinds[name] for name in predictors},
+        columns=columns,
+        cells={name: each.copy(deep=small) for name, each in cells.items()},
     )
 
 
 def _with_response(frame: pd.DataFrame, y: Data) -> tuple[pd.DataFrame, str]:
     """Return X with y as one more column, and the formula that fits y to all the others."""
-    if isinstance(y, str) and "~" in y:
-        raise InputError(f"The formula comes before the table: fit({y!r}, table).")
-    name = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else "y"
-    while name in frame.columns:
-        name += "_"
+    name = response_name(y, frame.columns)
     if pd.api.types.is_integer_dtype(frame.columns):
         frame = frame.add_prefix("x")
     response = per_row("y", y, len(frame), frame.index).array
     return frame.assign(**{name: response}), f"{column(name).text} ~ ."
+
+
+def response_name(y: Data, taken: pd.Index) -> str:
+    """Return a name for the response `y` that no column of X has."""
+    if isinstance(y, str) and "~" in y:
+        raise InputError(f"The formula comes before the table: fit({y!r}, table).")
+    name = y.name if isinstance(y, pd.Series) else None
+    name = name if isinstance(name, str) else "y"
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _role(option: str, given: PerRow, frame: pd.DataFrame, index: pd.Index) -> pd.Series | None:
@@ -174,9 +212,10 @@ def _role(option: str, given: PerRow, frame: pd.DataFrame, index: pd.Index) -> p
     return per_row(option, given, len(frame), index).set_axis(frame.index)
 
 
-def _surely_finite(values: Floats | Category) -> bool:
+def surely_finite(values: Floats | Category) -> bool:
+    """Tell quickly that a column has no gap and no infinity. It may have none all the same."""
     if isinstance(values, Category):
-        return bool(values.codes.min() >= 0)
+        return bool(values.codes.min(initial=0) >= 0)
     with np.errstate(all="ignore"):
         return math.isfinite(values.sum())
 
@@ -196,13 +235,15 @@ def _refuse_bad_columns(
             refuse_false_category(name, values, labels)
 
 
-def _baselines(roles: Roles, frame: pd.DataFrame) -> dict[str, object]:
+def baselines(roles: Roles, frame: pd.DataFrame) -> dict[str, object]:
+    """Return the baseline that the user chose for each column."""
     if not isinstance(roles.baseline, Mapping | None):
         raise InputError('baseline must map columns to levels, like {"group": "control"}.')
     return {str(find_column(name, frame)): level for name, level in (roles.baseline or {}).items()}
 
 
-def _time_notes(cells: Mapping[str, pd.Series], kinds: Mapping[str, Kind]) -> list[str]:
+def time_notes(cells: Mapping[str, pd.Series], kinds: Mapping[str, Kind]) -> list[str]:
+    """Say in which unit dates and durations are counted."""
     notes = []
     for unit in ("days", "seconds"):
         if names := [name for name in cells if kinds[name] == unit]:

@@ -10,7 +10,7 @@ import numpy as np
 from perpend.api.fit.arrays import from_arrays
 from perpend.api.fit.options import Options, choose_covariance
 from perpend.api.fit.result import Fit
-from perpend.api.fit.source import PerRow, Source
+from perpend.api.fit.source import HeldSource, PerRow
 from perpend.api.fit.tables import Roles, from_table
 from perpend.api.inputs import Data, Names
 from perpend.api.result import Result
@@ -105,7 +105,7 @@ def _as_matrix(x: Data) -> np.ndarray | None:
     return None
 
 
-def _estimate(source: Source, options: Options) -> Fit:
+def _estimate(source: HeldSource, options: Options) -> Fit:
     rows = source.rows
     plain = solve(rows, intercept=source.intercept, solver=options.solver)
     _check_rank(rows, plain)
@@ -136,7 +136,7 @@ def _check_rank(rows: HeldRows, plain: Factor) -> None:
         )
 
 
-def _errors(source: Source, model: Model, options: Options, lags: int | None) -> Model:
+def _errors(source: HeldSource, model: Model, options: Options, lags: int | None) -> Model:
     if options.covariance == "classical" or not model.sigma > 0:
         return model
     if source.clusters is not None:
