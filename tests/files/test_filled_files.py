@@ -6,11 +6,16 @@ import re
 import zipfile
 from copy import copy
 
+import numpy as np
 import openpyxl
+import pyarrow as pa
 import pytest
 import xlsxwriter
 
 import perpend as pp
+from perpend.formats.delimited import split_text
+from perpend.formats.dialect import Dialect
+from perpend.output.spliced import spliced
 from tests.files.helpers import workbook
 
 # The gap's nearest row is the one above it.
@@ -154,3 +159,23 @@ def test_a_slip_in_letter_case_stays_but_is_not_donated(command, tmp_path):
     (tmp_path / "in.csv").write_text(text.format(""))
     command("fill", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == text.format("Male")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_spliced_cells_land_where_a_plain_edit_puts_them(seed):
+    rng = np.random.default_rng(seed)
+    typed = ["", "1", "é", '"a,b"', '"x""y"', '5"', ' "p,q"', '"l\nm"', '""'][: 3 + seed % 7]
+    rows = [list(rng.choice(typed, 3)) for _ in range(6)]
+    ends = [*rng.choice(["\n", "\r\n", "\r"], 5), rng.choice(["", "\n", "\r\n", "\r"])]
+
+    def text():
+        return "".join(",".join(row) + end for row, end in zip(rows, ends, strict=True))
+
+    before = text()
+    records, columns = np.divmod(rng.permutation(30)[: seed % 12], 5)
+    cells = [f"ü{i}" for i in range(len(records))]
+    for i, j, cell in zip(records, columns, cells, strict=True):
+        rows[i] += [""] * (j + 1 - len(rows[i]))
+        rows[i][j] = cell
+    grid, new = split_text("t", before, Dialect()), pa.chunked_array([cells], pa.string())
+    assert spliced(before, grid, Dialect(), records, columns, new) == text()

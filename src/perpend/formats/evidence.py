@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -180,7 +179,7 @@ def _zero_padded(columns: Mapping[str, Cells], plain: list[Plain | None]) -> set
         return set()
     cells = stacked([columns[name] for name in names])
     padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    return set(compress(names, flags(padded).reshape(len(names), -1).any(axis=1)))
+    return {names[j] for j in np.flatnonzero(flags(padded).reshape(len(names), -1).any(axis=1))}
 
 
 def _padded_name(cells: Cells, evidence: Evidence) -> str:

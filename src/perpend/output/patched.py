@@ -1,7 +1,5 @@
 """A file given back as it came, with only its gaps filled and any new columns added."""
 
-import io
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,12 +10,16 @@ import pyarrow.compute as pc
 
 from perpend.arrays import Ints
 from perpend.formats.delimited import split_text
-from perpend.formats.dialect import Dialect, find_dialect
-from perpend.formats.grid import Cells, Grid, pick
+from perpend.formats.dialect import find_dialect
+from perpend.formats.grid import Cells, Grid, pick, stacked
 from perpend.formats.table import Origin, TableFile
 from perpend.formats.workbook import is_workbook, is_xlsx
 from perpend.output.cells import arrow_columns, as_text, is_number, plain
 from perpend.output.csv import csv_cells, formula_notes, runs_as_formula
+from perpend.output.spliced import spliced
+from perpend.parallel import map_blocks, spans
+
+_BLOCK_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -47,18 +49,20 @@ class Patch:
 
     def filled(self) -> Iterator[tuple[int, str, Ints]]:
         """Yield the grid position, the name and the filled rows of each column that has any."""
-        for j, name in zip(self.origin.layout.columns, self.before, strict=True):
-            gained = self.before[name].isna().to_numpy() & self.after[name].notna().to_numpy()
-            if gained.any():
-                yield j, str(name), np.flatnonzero(gained)
+        gained = self.before.isna().to_numpy() & self.after[self.before.columns].notna().to_numpy()
+        for j, name, rows in zip(self.origin.layout.columns, self.before, gained.T, strict=True):
+            if rows.any():
+                yield j, str(name), np.flatnonzero(rows)
 
     def examples(self, name: str, rows: Ints) -> Ints:
         """Return for each filled row one in which the file spells the same value, or else −1."""
         if self.origin.types[name].levels:  # Then the file's first spelling may be a slip.
             return np.full(len(rows), -1)
-        observed = self.before[name].reset_index(drop=True).dropna().drop_duplicates()
-        found = pd.Index(observed).get_indexer(pd.Index(self.after[name].iloc[rows]))
-        return np.asarray(np.append(observed.index, -1)[found])
+        codes, values = pd.factorize(self.after[name])
+        observed = np.delete(np.arange(len(codes)), rows)[::-1]  # The last write is the first row.
+        example = np.full(len(values) + 1, -1)
+        example[codes[observed]] = observed
+        return example[codes[rows]]
 
 
 def patch_of(source: object, after: pd.DataFrame) -> Patch | None:
@@ -76,14 +80,12 @@ def patched_text(patch: Patch) -> tuple[bytes, list[str]]:
     decoded = source.decode(options.encoding)
     dialect = find_dialect(decoded.text, options.separator_character)
     grid = split_text(source.name, decoded.text, dialect)
-    edits, formulas = _edits(patch, grid)
-    lines = io.StringIO(decoded.text, newline="").readlines()
-    starts = [*(grid.lines - 1).tolist(), len(lines)]
-    for record, changes in edits.items():
-        span = slice(starts[record], starts[record + 1])
-        edited = _edited("".join(lines[span]), changes, dialect)
-        lines[span] = [edited] + [""] * (span.stop - span.start - 1)
-    text = "".join(lines)
+    records, columns, cells = zip(*_edits(patch, grid), strict=True)
+    new = stacked(cells)
+    formulas = runs_as_formula(new).sum()
+    new = pc.fill_null(csv_cells(new, grid.separator), "NA" * (grid.separator == " "))
+    places = np.concatenate([np.full(len(r), j) for r, j in zip(records, columns, strict=True)])
+    text = spliced(decoded.text, grid, dialect, np.concatenate(records), places, new)
     try:
         return decoded.encode(text), formula_notes(formulas)
     except UnicodeEncodeError:
@@ -93,29 +95,23 @@ def patched_text(patch: Patch) -> tuple[bytes, list[str]]:
         return text.encode("utf-8-sig"), [note, *formula_notes(formulas)]
 
 
-def _edits(patch: Patch, grid: Grid) -> tuple[dict[int, list[tuple[int, str]]], int]:
-    """Return the new cells of each record that changes, and how many formulas were neutralised."""
-    layout = patch.origin.layout
-    edits: dict[int, list[tuple[int, str]]] = defaultdict(list)
-    formulas = 0
+def _edits(patch: Patch, grid: Grid) -> Iterator[tuple[Ints, Ints | int, Cells]]:
+    """Yield records, columns and cells: the formulas to neutralise, the filled and the added."""
+    layout, height = patch.origin.layout, len(grid.lines)
 
-    def put(j: int, records: Ints, cells: Cells) -> None:
-        nonlocal formulas
-        formulas += runs_as_formula(cells).sum()
-        spelled = pc.fill_null(csv_cells(cells, grid.separator), "NA" * (grid.separator == " "))
-        for record, cell in zip(records.tolist(), spelled.to_pylist(), strict=True):
-            edits[record].append((j, cell))
+    def formulas(part: slice) -> tuple[Ints, Ints, Cells]:
+        cells = stacked(grid.columns[part])
+        found = runs_as_formula(cells)
+        columns, records = np.divmod(np.flatnonzero(found), height)
+        return records, part.start + columns, cells.filter(found)
 
-    for j, cells in enumerate(grid.columns):
-        records = np.flatnonzero(runs_as_formula(cells))
-        put(j, records, cells.take(records))
+    yield from map_blocks(formulas, spans(len(grid.columns), 1 + _BLOCK_CELLS // height))
     for j, name, rows in patch.filled():
-        put(j, layout.rows[rows], _as_typed(patch, name, rows, pick(grid.columns[j], layout.rows)))
+        yield layout.rows[rows], j, _as_typed(patch, name, rows, pick(grid.columns[j], layout.rows))
     for j, (heading, column) in enumerate(patch.added.items(), grid.widths[layout.rows[0]]):
-        put(j, layout.rows, _spelled(column, patch.decimal))
+        yield layout.rows, j, _spelled(column, patch.decimal)
         if layout.header is not None:
-            put(j - layout.header_shortfall, np.array([layout.header]), pa.array([heading]))
-    return edits, formulas
+            yield np.array([layout.header]), j - layout.header_shortfall, pa.array([heading])
 
 
 def _as_typed(patch: Patch, name: str, rows: Ints, typed: Cells) -> Cells:
@@ -131,15 +127,3 @@ def _spelled(column: pd.Series, decimal: str) -> Cells:
     values = plain(arrow_columns(column.to_frame())[0])
     cells = as_text(values)
     return pc.replace_substring(cells, ".", decimal) if is_number(values) else cells
-
-
-def _edited(record: str, changes: list[tuple[int, str]], dialect: Dialect) -> str:
-    body = record.rstrip("\r\n")
-    cells = dialect.typed_cells(body)
-    for j, cell in changes:
-        if j >= len(cells):
-            cells += [""] * (j + 1 - len(cells))
-        if dialect.separator == " ":
-            cell = (" " * dialect.run * (j > 0) + cell).rjust(len(cells[j]))
-        cells[j] = cell
-    return dialect.join(cells) + record[len(body) :]

@@ -155,7 +155,8 @@ class _Sheet:
 
     def edited(self) -> tuple[str, int]:
         """Return the XML with its changes, and how many formulas gave way to values."""
-        pieces, done, replaced = [], 0, []
+        pieces, done = [], 0
+        replaced: list[re.Match[str]] = []
         for i in sorted(self.changes):
             row, x = self.rows[i], self.prefix
             cells = {j: _placed(found, i, j) for j, found in self.cells(i).items()}
