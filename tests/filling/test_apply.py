@@ -33,13 +33,24 @@ def test_partitions_of_the_table_get_the_answers_of_fill(tied, rule):
     pd.testing.assert_frame_equal(copy.apply(tied[::-1]), filling.table[::-1])
 
 
-def test_a_row_of_an_array_gets_one_answer_in_any_company(tied, rng):
-    array = tied.to_numpy()
-    filling, order = pp.fill(array), rng.permutation(400)[:50]
+def test_identical_rows_of_an_array_do_not_share_one_donor(rng):
+    donors = np.column_stack([np.arange(600) % 2, rng.normal(size=600)])
+    new = np.column_stack([np.arange(300) % 2, np.full(300, np.nan)])
+    filled = pp.fill(donors).apply(new)[:, 1]
+    assert len(set(filled)) > 200
+    assert filled.std() == pytest.approx(1, abs=0.15)
+    assert sorted(pp.fill(donors).apply(new[::-1])[:, 1]) == sorted(filled)
+
+
+def test_a_row_of_an_array_gets_one_answer_in_any_company_of_other_rows(tied, rng):
+    array = tied.drop_duplicates().to_numpy()
+    filling, order = pp.fill(tied.to_numpy()), rng.permutation(len(array))[:20]
     whole = filling.apply(array)
     np.testing.assert_array_equal(filling.apply(array[order]), whole[order])
     np.testing.assert_array_equal(filling.apply(array[order[:1]]), whole[order[:1]])
-    np.testing.assert_array_equal(pp.fill(array * 3 + 1).apply(array * 3 + 1), whole * 3 + 1)
+    np.testing.assert_array_equal(
+        pp.fill(tied.to_numpy() * 3 + 1).apply(array * 3 + 1), whole * 3 + 1
+    )
 
 
 def test_new_rows_are_matched_by_name_and_never_donate():

@@ -31,7 +31,7 @@ def test_rubins_rules_by_hand():
 
 def test_the_pooled_table_follows_from_statsmodels_fits_to_the_draws(rng):
     filling = pp.fill(with_gaps(rng, study(rng), 0.2), draws=4, flag=True)
-    fits = [smf.ols(FORMULA, table).fit() for table in filling.tables]
+    fits = [smf.ols(FORMULA, table[~table["y_filled"]]).fit() for table in filling.tables]
     estimates = np.array([fit.params for fit in fits])
     se = np.sqrt(np.mean([fit.bse**2 for fit in fits], axis=0) + 1.25 * estimates.var(0, ddof=1))
     pooled = pickle.loads(pickle.dumps(pp.fit("y ~ .", filling, level=0.9)))
@@ -52,6 +52,27 @@ def test_pooled_intervals_cover_and_those_of_one_table_do_not(rng):
     pooled, single = np.mean(covered, axis=(0, 2))
     assert 0.92 <= pooled <= 0.99
     assert single < 0.88
+
+
+@pytest.mark.parametrize(("left", "extra"), [("`my y`", 0), ("log(exp(`my y`))", 0), ("`my y`", 1)])
+def test_responses_that_are_missing_for_all_the_old_do_not_flatten_the_slope(rng, left, extra):
+    table = pd.DataFrame({"age": rng.uniform(0, 4, 1000), "other": rng.normal(size=1000)})
+    table["my y"] = (table["age"] + rng.normal(size=1000)).where(table["age"] < 2.5)
+    filling = pp.fill(table, draws=3, ignore=() if extra else "other")
+    assert filling.outlying.to_dict("index") == {
+        "my y": {"gaps": table["my y"].isna().sum(), "beyond": "age"}
+    }
+    pooled = pp.fit(f"{left} ~ age", filling)
+    pd.testing.assert_series_equal(pooled.terms["se"], pp.fit(f"{left} ~ age", table).terms["se"])
+    assert any("cannot extrapolate" in note for note in filling.notes)
+    assert not any("extrapolate" in note or "draws=" in note for note in pooled.notes)
+
+
+def test_a_response_filled_from_further_columns_is_fitted(rng):
+    table = study(rng).assign(proxy=lambda t: t["y"] + rng.normal(0, 0.1, 500))
+    filling = pp.fill(table.assign(y=table["y"].mask(rng.random(500) < 0.3)), draws=3)
+    assert filling.outlying.empty
+    assert pp.fit(FORMULA, filling).fits[0].n == 500
 
 
 def test_draws_differ_but_keep_present_cells_groups_and_the_seed(rng):

@@ -138,4 +138,31 @@ def test_several_levels_of_labels_and_unusual_columns():
     assert filling.table.iloc[1, 1] == pd.Interval(0, 5)
     assert filling.donors.iloc[0, :3].tolist() == [("a", 2), ("size", "band"), ("a", 1)]
     assert filling.unfilled.iloc[0].tolist() == [("a", 2), ("other", "lists"), "free text"]
-    assert "Filled 1 of 2 gaps" in repr(filling)
+    assert "Filled 1 gap," in repr(filling)
+    assert "Another 1, in column" in filling.summary().verdict
+
+
+def test_columns_of_a_survey_as_pandas_reads_them(rng):
+    table = pd.DataFrame(
+        {
+            "age": [np.nan, *rng.integers(18, 80, 59)],
+            "order_no": rng.permutation(60) + 1000,
+            "zip": rng.choice([10115, 80331, 20095], 60),
+            "day": [None, *pd.date_range("2024-01-01", periods=59).strftime("%Y-%m-%d")],
+            "visit_number": rng.integers(1, 4, 60),
+        }
+    )
+    filling = pp.fill(table)
+    kinds = {"age": "number", "zip": "category", "day": "date", "visit_number": "number"}
+    assert filling.columns["kind"].to_dict() == kinds
+    assert filling.table.dtypes.equals(table.dtypes)
+    assert filling.table.loc[0, "day"] in set(table["day"][1:])
+
+
+@pytest.mark.parametrize(
+    ("answers", "noted"),
+    [([1, 2, 5, 99], True), ([-999, 20, 80], True), ([18, 60, 99], False), ([0, 9], False)],
+)
+def test_a_likely_code_for_no_answer_is_pointed_out(answers, noted):
+    filling = pp.fill(pd.DataFrame({"x": 1.0, "q": [*answers, np.nan]}))
+    assert any("code for no answer" in note for note in filling.notes) == noted

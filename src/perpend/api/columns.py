@@ -26,7 +26,14 @@ _KINDS: dict[str, Kind] = {
 }
 # "household_id" is an identifier even where it repeats; "code" or "sample" only if it does not.
 _SURELY_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?(uu)?id|id[\W_].*)|.*[a-z](Id|ID)")
+# "order_no" numbers things if it never repeats, and "zip" names places however it is stored.
+_NUMBERING = re.compile(
+    r"(?i:.*[\W_](no|nr|num|number|code|key)\.?)|.*[a-z](No|Nr|Number|Code|Key)"
+)
+_POSTAL = re.compile(r"(?i:(.*[\W_])?(zip|plz|(zip|post|postal)[\W_]?code))")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 _LARGEST_EXACT_INTEGER = 2**53
+_FEW = 20  # So few counts or measurements may all differ by chance.
 _DAY = pd.Timedelta(days=1).as_unit("s")
 _WHY_UNUSABLE: dict[Unusable, tuple[str, str]] = {
     "identifier": ("looks like an identifier", "look like identifiers"),
@@ -151,10 +158,9 @@ def sort_columns(
     A column that the user asked for by name (`in_use`) is never an identifier or free text.
     """
     dtypes = frame.dtypes.to_dict()
-    floats = [name for name in names if dtypes[name] == np.float64]
     # Most columns of a wide table are measurements, which need no closer look.
-    started = zip(floats, frame.head(8)[floats].notna().any(), strict=True)
-    plain = {name for name, seen in started if seen and not named_like_identifier(name)}
+    started = frame.columns[frame.head(8).notna().to_numpy().any(axis=0)].tolist()
+    plain = {name for name in started if dtypes[name] == np.float64 and not _named_like_code(name)}
     found = {
         name: Column(name, "number")
         if name in plain
@@ -173,11 +179,11 @@ def _describe(name: Hashable, cells: pd.Series, asked_for: bool) -> Column | Unu
     if isinstance(cells.dtype, pd.ArrowDtype) and hasattr(cells.dtype.pyarrow_dtype, "ordered"):
         cells = cells.array.__arrow_array__().to_pandas()
     kind = _KINDS.get(pd.api.types.infer_dtype(cells.dropna() if cells.dtype == object else cells))
-    if kind == "date":
-        return Column(name, kind, origin=_as_times(cells).min())
+    if kind == "date" or (kind is None and _spells_dates(cells)):
+        return Column(name, "date", origin=_as_times(cells).min())
     if kind == "boolean":
         return Column(name, kind, pd.Index([False, True], dtype=object))
-    if kind == "number":
+    if kind == "number" and not _POSTAL.fullmatch(str(name).strip()):
         identifies = not asked_for and _identifies(name, cells, numeric=True)
         return "identifier" if identifies else Column(name, kind, origin=_integer_origin(cells))
     try:
@@ -198,13 +204,34 @@ def _describe_words(name: Hashable, cells: pd.Series, asked_for: bool) -> Column
     return Column(name, "category", pd.Index(levels.tolist(), dtype=object, tupleize_cols=False))
 
 
+def _spells_dates(cells: pd.Series) -> bool:
+    """Tell whether a column of text holds only ISO dates, as `pandas.read_csv` leaves them."""
+    first = cells.iloc[int(cells.notna().to_numpy().argmax())]
+    if isinstance(cells.dtype, pd.CategoricalDtype) or not isinstance(first, str):
+        return False
+    if not _ISO_DATE.fullmatch(first):
+        return False
+    return bool(
+        pd.to_datetime(cells, utc=True, format="ISO8601", errors="coerce").count() == cells.count()
+    )
+
+
+def _named_like_code(name: Hashable) -> bool:
+    text = str(name).strip()
+    return named_like_identifier(name) or bool(
+        _NUMBERING.fullmatch(text) or _POSTAL.fullmatch(text)
+    )
+
+
 def _identifies(name: Hashable, cells: pd.Series, *, numeric: bool) -> bool:
-    if not named_like_identifier(name):
+    if not _named_like_code(name):
         return False
     present = cells.dropna()
     if numeric and (present.to_numpy(dtype=float).round() != present.to_numpy(dtype=float)).any():
         return False  # A price "index" is a measurement.
-    return _SURELY_IDENTIFIER.fullmatch(str(name).strip()) is not None or present.is_unique
+    return _SURELY_IDENTIFIER.fullmatch(str(name).strip()) is not None or (
+        present.is_unique and (named_like_identifier(name) or len(present) > _FEW)
+    )
 
 
 def _mostly_distinct(distinct: int, count: int) -> bool:

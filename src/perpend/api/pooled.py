@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from perpend import progress
 from perpend.api.fill import Filling, fill
+from perpend.api.fill.notes import on_outlying
 from perpend.api.inputs import Data, Names, as_table, find_column
 from perpend.api.labels import label_rows
 from perpend.api.result import Result
 from perpend.errors import InputError
 from perpend.linear.distributions import t_critical, t_tail
-from perpend.phrases import agreeing, counted, named
+from perpend.phrases import agreeing, counted, listed, named
 from perpend.regression.formula.syntax import parse
 from perpend.regression.formula.terms import expand
 from perpend.regression.pooling import Pooled, pool
@@ -52,9 +53,9 @@ class PooledFit(Result):
 
     def summary(self) -> Summary:
         """Return the verdict, notes, figures and tables that every output is made from."""
-        filled = counted(int(self.filling.columns["filled"].sum()), "gap")
+        rows = counted(self.fits[0].n, "row")
         verdict = (
-            f"Pooled over {self.draws} tables, each with {filled} filled from the nearest rows. "
+            f"Pooled over {self.draws} tables of {rows}, with gaps filled from the nearest rows. "
             "The standard errors include the doubt about those values."
         )
         figures = [
@@ -65,7 +66,13 @@ class PooledFit(Result):
         ]
         specs = [("t", ".2f"), ("p", ".2g"), ("dof", ".1f"), ("missing_information", ".2f")]
         tables = [
-            Table("terms", "Terms", lambda: self.terms, brief_rows=40, specs=specs),
+            Table(
+                "terms",
+                f"Coefficients, with {100 * self.level:g}% intervals",
+                lambda: self.terms,
+                brief_rows=40,
+                specs=specs,
+            ),
             Table("covariance", "Covariance of the estimates", lambda: self.covariance),
         ]
         title = f"{self.fits[0].summary().title}, pooled"
@@ -82,13 +89,18 @@ def fill_for_formula(
     so pull the slopes towards zero.
     """
     frame = as_table(data).frame
-    keys = {str(name): name for name in frame.columns}
-    sides = parse(formula, "~", keys, lambda name: str(find_column(name, frame.columns)))
+    keys, sides = _parsed(formula, frame)
     in_use = [keys[name] for side in sides for name in side.columns()]
     others = label_rows(frame, label=label, ignore=ignore, in_use=in_use).variables
     model = expand(sides, [str(name) for name in others])
     names = [keys[name] for name in model.response.columns() + model.predictors()]
     return fill(data, columns=names, match=names, draws=draws, seed=seed, label=label)
+
+
+def _parsed(formula: str, frame: pd.DataFrame) -> tuple[dict[str, Hashable], Any]:
+    """Return the columns by their names in a formula, and the formula's two sides."""
+    keys: dict[str, Hashable] = {str(name): name for name in frame.columns}
+    return keys, parse(formula, "~", keys, lambda name: str(find_column(name, frame.columns)))
 
 
 def pool_fits(
@@ -102,8 +114,18 @@ def pool_fits(
             "Standard errors from one filled table are too small. Fill with draws=20, so that the "
             "fit can pool over several; or, to fit the one table all the same, pass its .table."
         )
+    trial = fit_one(next(filling.drawn_frames()))
+    response = _columns_of(trial.response, filling.gaps)
+    extras = int((filling.columns["weight"] > 0).sum()) - trial.predictors.shape[1] - len(response)
+    # A filled response knows no more than the columns that it was matched on. Where those are the
+    # model's own, or its donors are unlike its row, it only flattens the slopes.
+    guessed = filling.filled[response].any(axis=1).to_numpy()
+    useless = guessed.any() and (extras <= 0 or filling.outlying.index.isin(response).any())
+    unused = response if useless else []
     fits: list[Fit] = []
     for frame in filling.drawn_frames():
+        for name in unused:
+            frame[name] = frame[name].mask(guessed)
         fits.append(fit_one(frame))
         progress.report("Fitting the drawn tables", len(fits), filling.draws)
     names = fits[0].terms.index
@@ -124,8 +146,16 @@ def pool_fits(
         level,
         tuple(fits),
         filling,
-        _notes(terms, fits, filling),
+        _notes(terms, fits, filling, extras, unused),
     )
+
+
+def _columns_of(response: str, frame: pd.DataFrame) -> list[Hashable]:
+    for name in frame.columns:
+        if str(name) == response:  # A column by itself is given without its quotes.
+            return [name]
+    keys, sides = _parsed(f"{response} ~ 1", frame)
+    return [keys[name] for name in sides[0].columns()]
 
 
 def _terms(pooled: Pooled, names: pd.Index, level: float) -> pd.DataFrame:
@@ -146,7 +176,9 @@ def _terms(pooled: Pooled, names: pd.Index, level: float) -> pd.DataFrame:
     return pd.DataFrame(columns, names)
 
 
-def _notes(terms: pd.DataFrame, fits: list["Fit"], filling: Filling) -> tuple[str, ...]:
+def _notes(
+    terms: pd.DataFrame, fits: list["Fit"], filling: Filling, extras: int, unused: list[Hashable]
+) -> tuple[str, ...]:
     """Return what holds for the pooled result: a note on one drawn table's rows does not."""
     notes = []
     if len(doubtful := terms.index[terms["missing_information"] > _MUCH_MISSING]):
@@ -154,7 +186,11 @@ def _notes(terms: pd.DataFrame, fits: list["Fit"], filling: Filling) -> tuple[st
             f"More than half of the information on {named('term', doubtful)} is missing: "
             f"{agreeing(doubtful, 'it rests', 'they rest')} mainly on filled values."
         )
-    extras = (filling.columns["weight"] > 0).sum() - fits[0].predictors.shape[1] - 1
+    if unused:
+        notes.append(
+            f"Filled values of {listed(unused)} are not fitted: a guessed response adds nothing "
+            "to what the other rows say, and would flatten the slopes."
+        )
     if extras > _MANY_EXTRAS and terms["missing_information"].max() > _SOME_MISSING:
         notes.append(
             f"Donors were matched on {extras} more columns than the model has. Unrelated ones pull "
@@ -163,5 +199,7 @@ def _notes(terms: pd.DataFrame, fits: list["Fit"], filling: Filling) -> tuple[st
     aliased = [set(fit.aliased) for fit in fits]
     if unsteady := sorted(set.union(*aliased) - set.intersection(*aliased)):
         notes.append(f"Some drawn tables cannot determine {named('term', unsteady)}.")
-    notes += [note for note in fits[0].notes if all(note in fit.notes for fit in fits)]
-    return tuple(dict.fromkeys([*notes, *filling.notes]))
+    common = [note for note in fits[0].notes if all(note in fit.notes for fit in fits)]
+    notes += [note for note in common if "draws=" not in note]  # That advice has been taken.
+    moot = set(on_outlying(filling.outlying[filling.outlying.index.isin(unused)]))
+    return tuple(note for note in dict.fromkeys([*notes, *filling.notes]) if note not in moot)

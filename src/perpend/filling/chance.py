@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from perpend.arrays import Floats, Ints
 from perpend.filling.rules import Cells, Plan, Rows, find_donors
+from perpend.filling.search import fingerprints
 
 Keys = NDArray[np.uint64]
 
@@ -24,9 +25,16 @@ def luck_of(keys: Keys, seed: int) -> Floats:
 
 
 def content_keys(values: Floats) -> Keys:
-    """Return keys for scaled rows that have no label, the same in any unit or column order."""
+    """Return keys for scaled rows that have no label, the same in any unit or column order.
+
+    Identical rows are told apart by counting them. With one key they would all get one donor.
+    """
     rounded = np.fmin(np.abs(values) * 2.0**20 + 0.5, 2.0**62).astype(np.uint64)
     keys: Keys = _scrambled(rounded).sum(axis=1)
+    prints = fingerprints(values.view(np.uint64), np.arange(len(keys)))
+    order = np.argsort(prints, kind="stable")
+    repeats = np.arange(len(keys)) - np.searchsorted(prints[order], prints[order])
+    keys[order] += repeats.astype(np.uint64)
     return keys
 
 

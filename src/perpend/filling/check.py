@@ -7,7 +7,7 @@ gaps, and filled from the rows outside the fold. Mean filling uses those same ro
 import numpy as np
 
 from perpend.arrays import Floats, Ints
-from perpend.filling.rules import Plan, Rows, find_donors
+from perpend.filling.rules import Cells, Plan, Rows, find_donors
 
 FIGURES = (
     "error",
@@ -20,6 +20,9 @@ FIGURES = (
 _FOLDS = 10
 _CELLS = 20_000  # About as many are hidden, within these bounds on the rows:
 _FEWEST_ROWS, _MOST_ROWS = 100, 2000
+# Gaps are outlying in numbers well above what chance gives, and large enough to matter.
+_CHANCE_MULTIPLE, _FEWEST_OUTLYING, _OUTLYING_SHARE = 10, 10, 0.02
+_OUTLYING_TERMS = 10**8  # In a larger table, only the columns with the most gaps are examined.
 _SUPPOSED_SHARE = 0.1  # Of gaps, in a table that has none.
 
 
@@ -52,6 +55,32 @@ def check_filling(rows: Rows, plan: Plan, seed: int) -> tuple[Ints, dict[str, Fl
                 figure[side::2] = _judged(truth, guess, shares[j], others, categorical[j])
     counts = np.count_nonzero(~np.isnan(local[:, columns]), axis=0)
     return columns, {"hidden": counts, **dict(zip(FIGURES, figures.T, strict=True))}
+
+
+def outlying_gaps(donors: Rows, rows: Rows, plan: Plan, cells: Cells) -> tuple[Ints, Ints, Ints]:
+    """Find the columns whose filled rows often lie beyond the range of all rows that have them.
+
+    Donors cannot extrapolate. Return those columns, the matched column in which that happens most,
+    and the counts. By chance it happens to 2 of every m + 1 rows, where m rows have both columns.
+    """
+    ranged = np.flatnonzero((plan.metric.weights > 0) & np.isinf(plan.metric.caps))
+    filled = np.bincount(cells.column[cells.donor >= 0], minlength=len(plan.fillable))
+    most = max(_FEWEST_OUTLYING, _OUTLYING_TERMS // max(1, donors.values.size))
+    given, found = np.ascontiguousarray(donors.values[:, ranged].T), []
+    for j in np.sort(np.argsort(-filled)[:most]):
+        if filled[j] < _FEWEST_OUTLYING or not len(ranged):
+            continue
+        having = given.compress(~np.isnan(donors.values[:, j]), axis=1)
+        takers = rows.values[np.ix_(cells.row[(cells.column == j) & (cells.donor >= 0)], ranged)]
+        low, high = np.fmin.reduce(having, axis=1), np.fmax.reduce(having, axis=1)
+        counts = ((takers < low) | (takers > high)).sum(axis=0)
+        chance = 2 / (1 + np.count_nonzero(having == having, axis=1))
+        least = np.maximum(_CHANCE_MULTIPLE * chance, _OUTLYING_SHARE) * filled[j]
+        counts[counts < np.maximum(least, _FEWEST_OUTLYING)] = 0
+        if counts.any():
+            found.append((j, ranged[counts.argmax()], counts.max()))
+    columns, others, numbers = np.array(found, np.intp).reshape(-1, 3).T
+    return columns, others, numbers
 
 
 def _refilled(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perpend.arrays import Floats, Ints, Singles
-from perpend.filling.lanes import WIDTH, copies, if_at_most, load, places_at_most, store
+from perpend.filling.lanes import WIDTH, copies, if_at_most, least, load, places_at_most, store
 from perpend.filling.shortlist import (
     CAP,
     ROUGHNESS,
@@ -23,11 +23,10 @@ from perpend.filling.shortlist import (
     plus_term,
     rough_tiles,
 )
-from perpend.kernels import kernel
+from perpend.kernels import inline_kernel, kernel
 
 _ROWS = 16  # Rows that use a stretch of donors while it is in the cache.
 _STRETCH_CELLS = 1 << 16
-_GOLDEN = 0.6180339887498949
 
 
 class Scan(NamedTuple):
@@ -39,8 +38,7 @@ class Scan(NamedTuple):
 
 def lay_out(donors: Floats, pool: Ints, weights: Floats) -> Scan:
     """Prepare `donors[pool]` for scanning."""
-    # Scattered, because in a sorted table each donor would be nearer than the one before.
-    members = pool[np.argsort(np.arange(len(pool)) * _GOLDEN % 1)]
+    members = np.sort(pool)  # Then tied donors are met in order, and are quick to sort.
     return Scan(members, rough_tiles(donors, members, weights))
 
 
@@ -60,13 +58,24 @@ def search_all(search: Search, order: Ints, starts: Ints, scan: Scan) -> None:
         for r in batch:
             shortlist = open_list(search, order[starts[r]])
             count, limit = ZERO, np.float32(np.inf)
-            for t in range(len(tiles)):
+            nearest = _nearest_tile(squares, r - first)  # It goes first, to set a tight limit.
+            for step in range(len(tiles)):
+                t = step - (step <= nearest) if step else nearest
                 tile = load(squares, r - first, t)
                 if places_at_most(tile, limit):
                     count, limit = offer_near(
                         search, shortlist, tile, members, t, kept, count, limit
                     )
             choose(search, shortlist, kept[:count], order[starts[r] : starts[r + 1]])
+
+
+@inline_kernel
+def _nearest_tile(squares: Singles, slot: int) -> int:
+    nearest, square = 0, np.float32(np.inf)
+    for t in range(squares.shape[1]):
+        if places_at_most(load(squares, slot, t), square):
+            nearest, square = t, least(load(squares, slot, t))
+    return nearest
 
 
 @kernel

@@ -27,10 +27,10 @@ def search_pool(search: Search, rows: Ints, pool: Ints) -> None:
     rows × ties.
     """
     bits = search.rows.view(np.uint64)
-    keys = _fingerprints(bits, rows)
+    keys = fingerprints(bits, rows)
     work: Callable[[Search, Ints, Ints], None]
     if search.share == 1:
-        tree = grow(search.donors, pool, Metric(search.weights, search.caps))
+        tree = grow(search.donors, pool, Metric(search.weights, search.caps), len(rows))
         work = partial(search_tree, tree=tree)
         if tree.tiles.nbytes > _CACHE:  # Then let neighbours follow each other, to share leaves.
             parts = spans(len(rows), 4 * _BLOCK_ROWS)
@@ -50,7 +50,7 @@ def search_pool(search: Search, rows: Ints, pool: Ints) -> None:
 
 
 @kernel
-def _fingerprints(bits: NDArray[np.uint64], rows: Ints) -> NDArray[np.uint64]:
+def fingerprints(bits: NDArray[np.uint64], rows: Ints) -> NDArray[np.uint64]:
     """Return numbers that are equal for identical rows, and seldom for others."""
     prints = np.empty(len(rows), np.uint64)
     for i in range(len(rows)):

@@ -39,6 +39,7 @@ from perpend.parallel import map_blocks, spans
 
 _DEEPEST = 8  # 64⁸ leaves are more than any memory holds.
 _SMALL_PART = 1 << 15
+_WORTH_SORTING = 1000  # For fewer cells than this, visiting every leaf is quicker than sorting.
 _SAMPLE = 128  # Rows from which the widest column of a part is judged.
 
 
@@ -57,10 +58,11 @@ class Tree(NamedTuple):
     tiles: Singles
 
 
-def grow(donors: Floats, pool: Ints, metric: Metric) -> Tree:
-    """Build the tree over `donors[pool]`."""
+def grow(donors: Floats, pool: Ints, metric: Metric, searches: int) -> Tree:
+    """Build the tree over `donors[pool]`, for so many `searches`."""
     members = pool.copy()
-    _halve(donors, members, metric)
+    if searches * donors.shape[1] > _WORTH_SORTING:
+        _halve(donors, members, metric)
     tiles = rough_tiles(donors, members, metric.weights)
     levels = [(tiles, tiles)]
     while len(levels) == 1 or len(levels[0][0]) > 1:

@@ -17,25 +17,33 @@ UNUSABLE: dict[Unusable, str] = {
 }
 _ROW_REASONS = {
     "empty row": "nothing to match on",
-    "no group": "a group under by that is not given, or not among the donors",
+    "no group": "their group under by is missing, or has no donors",
     "no donor": "no donor under the rule. Set rule to auto, match on fewer columns or widen groups",
 }
 # A donor that serves this many rows, and this share of those filled, shapes the result.
 _BUSY_ROWS, _BUSY_SHARE = 10, 0.25
+_MOST_NAMED = 3
+_CODES = (9, 99, 999, 9999, 99999)  # With either sign.
 # A row chosen blindly has √2 times the error of the mean; this is within a tenth of that.
 _BLIND_RATIO = 0.9 * sqrt(2)
 
 
-def verdict(cells: Cells, unfilled: int, rows: int) -> str:
-    """Return the sentence to read first."""
+def verdict(cells: Cells, unfilled: pd.DataFrame, rows: int) -> str:
+    """Return what to read first. Gaps in columns that cannot be filled are counted apart."""
     filled = cells.row[cells.donor >= 0]
     if not len(filled):
-        return f"None of {counted(unfilled, 'gap')} was filled." if unfilled else "No gaps to fill."
-    share = f"{len(filled):,} of " if unfilled else "all " * (len(filled) > 1)
+        gaps = counted(len(unfilled), "gap")
+        return f"None of {gaps} was filled." if len(unfilled) else "No gaps to fill."
+    aside = unfilled["column"][unfilled["reason"].isin(UNUSABLE.values())]
+    lost = len(unfilled) - len(aside)
+    gaps = counted(len(filled) + lost, "gap")
+    if lost or (unfilled.empty and len(filled) > 1):
+        gaps = f"{len(filled):,} of {gaps}" if lost else f"all {gaps}"
     touched = 1 + np.count_nonzero(np.diff(filled))
+    left = f" Another {len(aside):,}, in {named('column', aside.unique(), 3)}, cannot be filled."
     return (
-        f"Filled {share}{counted(len(filled) + unfilled, 'gap')}, in {touched:,} of "
-        f"{counted(rows, 'row')}, with values from the nearest rows."
+        f"Filled {gaps}, in {touched:,} of {counted(rows, 'row')}, "
+        f"with values from the nearest rows.{left if len(aside) else ''}"
     )
 
 
@@ -68,6 +76,33 @@ def on_thin_evidence(
                 "rows. They may lie beyond the rows that have values; more neighbours would "
                 "spread the load."
             )
+
+
+def on_outlying(outlying: pd.DataFrame) -> Iterator[str]:
+    """Warn where values were donated to rows unlike all donors."""
+    for name, count, beyond in outlying.nlargest(_MOST_NAMED, "gaps").itertuples():
+        yield (
+            f"For {counted(count, 'gap')} in column {name}, {beyond} is outside the range of every "
+            f"row that has {name}. Donors cannot extrapolate, so any trend is cut short there."
+        )
+
+
+def on_codes(frame: pd.DataFrame, names: pd.Index) -> Iterator[str]:
+    """Name numbers such as 99 or −999 that stand far from all others, as codes for a gap do."""
+    values = frame[names].to_numpy(dtype=float, na_value=np.nan).T
+    found = []
+    for sign, reduce in ((1, np.fmax.reduce), (-1, np.fmin.reduce)):
+        ends = reduce(values, axis=1, initial=np.nan)
+        for j in np.flatnonzero(np.isin(sign * ends, _CODES)):
+            rest = values[j][sign * values[j] < sign * ends[j]]
+            if len(rest) and np.abs(rest - ends[j]).min() >= np.ptp(rest) > 0:
+                found.append((names[int(j)], ends[j]))
+    if found:
+        yield (
+            f"In {named('column', [name for name, _ in found])}, a number such as {found[0][1]:g} "
+            "stands far from the others, but counts as a value. "
+            "If it is a code for no answer, make it a gap: for a file, set gap."
+        )
 
 
 def on_check(check: pd.DataFrame | None) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from perpend.api.fill.tables import Flags, Given, Patches
 from perpend.api.inputs import Data, find_column, is_dask
 from perpend.api.result import Result
 from perpend.errors import InputError
-from perpend.filling.check import check_filling
+from perpend.filling.check import check_filling, outlying_gaps
 from perpend.filling.rules import EMPTY_ROW, NO_GROUP, RULES, Cells, find_donors
 from perpend.parallel import serial_blas
 from perpend.summary import Figure, Summary, Table
@@ -54,21 +55,21 @@ class Filling(Result):
     @cached_property
     def table(self) -> Data:
         """The filled table, of the kind that was given; pandas for a path."""
-        return self._as_given(self._cells)
+        return self._filled(self._given, self._cells, self._flags())
 
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The filled table in pandas, whatever kind was given."""
-        return self._given.as_pandas(self._patches(self._cells), self._flags())
+        return cast(pd.DataFrame, self._filled(self._in_pandas, self._cells, self._flags()))
 
     @cached_property
     def tables(self) -> tuple[Data, ...]:
         """One filled table for each of the `draws`, of the kind that was given."""
-        return tuple(map(self._as_given, self._drawn))
+        return tuple(self._filled(self._given, cells, self._flags()) for cells in self._drawn)
 
     def drawn_frames(self) -> Iterator[pd.DataFrame]:
         """Yield the table of each draw in pandas, one at a time and without flags."""
-        return (self._given.as_pandas(self._patches(cells), {}) for cells in self._drawn)
+        return (self._filled(self._in_pandas, cells, {}) for cells in self._drawn)
 
     @cached_property
     def donors(self) -> pd.DataFrame:
@@ -116,7 +117,7 @@ class Filling(Result):
         columns = {
             "kind": [column.kind for column in used],
             "weight": self._donors.plan.metric.weights,
-            "gaps": [int(self._given.frame[name].isna().sum()) for name in self._names],
+            "gaps": self.gaps.sum().to_numpy()[self._given.frame.columns.get_indexer(self._names)],
             "filled": np.bincount(cells.column[cells.donor >= 0], minlength=len(used)),
         }
         return pd.DataFrame(columns, self._names)
@@ -133,6 +134,19 @@ class Filling(Result):
         filled = np.zeros(frame.shape, dtype=bool)
         filled[cells.row[found], frame.columns.get_indexer(self._names)[cells.column[found]]] = True
         return pd.DataFrame(filled, self._labels, frame.columns)
+
+    @cached_property
+    def outlying(self) -> pd.DataFrame:
+        """The columns in which many gaps belong to rows unlike any that has the column.
+
+        For each: how many such `gaps`, and the matched column in which they lie `beyond` donors.
+        """
+        donors = self._donors
+        rows = (
+            donors.rows if self._given.frame is donors.frame else donors.measure(self._given.frame)
+        )
+        columns, others, counts = outlying_gaps(donors.rows, rows, donors.plan, self._cells)
+        return pd.DataFrame({"gaps": counts, "beyond": self._names[others]}, self._names[columns])
 
     @property
     def rule(self) -> str:
@@ -157,6 +171,8 @@ class Filling(Result):
             *notes.on_thin_evidence(
                 self._cells, self._donors.labels, self.columns, len(self._labels)
             ),
+            *notes.on_outlying(self.outlying),
+            *notes.on_codes(self._given.frame, self._names[self.columns["kind"] == "number"]),
             *notes.on_check(self.check),
             *self._given.notes,
             *self._donors.columns.notes("neither matched on nor filled"),
@@ -167,8 +183,8 @@ class Filling(Result):
     def apply(self, new: Data) -> Data:
         """Return `new` rows filled from the same donors, as the kind of table that they are.
 
-        A row's answer does not depend on the other new rows. Its ties are settled by its pandas
-        index or, in a table without one, by its values. `trace` tells what was done.
+        New rows never donate. A row's ties are settled by its pandas index or, in a table without
+        one, by its values and by how many identical rows precede it. `trace` tells what was done.
         """
         if is_dask(new):
             from perpend.api.fill.lazy import applied
@@ -220,7 +236,7 @@ class Filling(Result):
             Figure("neighbours", "Neighbours", self.neighbours, brief=self.neighbours > 1),
             Figure("draws", "Draws", self.draws, brief=self.draws > 0),
         ]
-        verdict = notes.verdict(self._cells, len(self.unfilled), len(self._labels))
+        verdict = notes.verdict(self._cells, self.unfilled, len(self._labels))
         inputs = [file.path] if file else []
         return Summary("fill", "Local filling", verdict, self.notes, figures, tables, inputs)
 
@@ -231,8 +247,12 @@ class Filling(Result):
         names = self._donors.columns.names
         return _index([name if name in have else find_column(name, have) for name in names])
 
-    def _as_given(self, cells: Cells) -> Data:
-        given, source, flags = self._given, self._donors.frame, self._flags()
+    @property
+    def _in_pandas(self) -> Given:
+        return replace(self._given, native=None)
+
+    def _filled(self, given: Given, cells: Cells, flags: Flags) -> Data:
+        source = self._donors.frame
         if flags or not given.holds_floats_like(source):
             return given.as_given(self._patches(cells), flags)
         # One array is filled in one step, where going by column would take longer than the search.
