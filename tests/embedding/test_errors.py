@@ -88,7 +88,10 @@ def test_bad_options(options, message):
 @pytest.mark.parametrize(
     ("pairs", "message"),
     [
-        ({"from": ["a"], "to": ["b"], "km": [1]}, "lacks dissimilarity"),
+        ({"from": ["a"], "to": ["b"], "km": [1], "h": [1]}, "lacks dissimilarity"),
+        ({"source": ["a"], "target": ["b"], "weight": [1]}, "lacks dissimilarity"),
+        ({"a": ["a"], "b": ["c"], "1.5": [1]}, "looks like a pair itself"),
+        ({"a": ["a"], "b": ["b"], "Similarity": [1]}, "may hold similarities"),
         ([("a", "b", -1)], "a and b is negative"),
         ([("a", None, 1)], "Row 0 of the pairs lacks"),
         ([("a", "a", 1)], "to itself"),

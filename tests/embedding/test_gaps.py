@@ -104,3 +104,37 @@ def test_a_long_list_unfolds(rng, method, partners):
 def test_a_chain_is_laid_out():
     result = pp.embed(pairs=[(k, k + 1, 1.0 + k) for k in range(9)])
     assert_allclose(np.linalg.norm(np.diff(result.coordinates, axis=0), axis=1), np.arange(1, 10))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "w\tx\t3\nw\ty\t4\nx\ty\t5\n",
+        "City A;City B;km\nw;x;3,0\nw;y;4,0\nx;y;5,0\n",
+        "rmsd,from,to\n3,w,x\n4,w,y\n5,x,y\n",
+    ],
+)
+def test_the_columns_of_a_list_may_go_by_their_place(tmp_path, text):
+    (tmp_path / "pairs.txt").write_text(text)
+    result = pp.embed(pairs=tmp_path / "pairs.txt")
+    assert list(result.points.index) == ["w", "x", "y"]
+    assert_allclose(pdist(result.coordinates), [3, 4, 5])
+    assert said(result, "taken as") == (not text.startswith("w"))
+
+
+def test_a_stacked_matrix_and_labels_of_two_types():
+    stacked = pd.DataFrame(squareform([3, 4, 5]), list("abc"), list("abc")).stack()
+    mixed = {"from": [1, 1, 2], "to": ["2", "x", "x"], "distance": [3, 4, 5]}
+    for pairs in (stacked, mixed):
+        assert_allclose(pdist(pp.embed(pairs=pairs).coordinates), [3, 4, 5])
+
+
+def test_labels_typed_in_two_ways_are_named():
+    result = pp.embed(pairs=[("Oslo", "Rome", 3), ("OSLO.", "Bern", 4), ("Rome", "Bern", 5)])
+    assert "'Oslo' and 'OSLO.' are different objects" in result.notes[0]
+
+
+def test_a_bad_row_of_a_file_is_named_by_its_line(tmp_path):
+    (tmp_path / "pairs.csv").write_text("from,to,distance\na,b,1\n\nb,,2\n")
+    with pytest.raises(pp.InputError, match=r"pairs\.csv, line 4 lacks"):
+        pp.embed(pairs=tmp_path / "pairs.csv")

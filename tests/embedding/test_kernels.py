@@ -9,14 +9,14 @@ from scipy.spatial.distance import cdist, pdist, squareform
 
 from perpend.embedding import search
 from perpend.embedding.classical import classical_scaling
-from perpend.embedding.euclidean import Euclidean
+from perpend.embedding.curve import Curve
 from perpend.embedding.links import Links, ListedPairs
 from perpend.embedding.monotone import Monotone
 from perpend.embedding.ordinal import RankedPairs
 from perpend.embedding.pairs import AllPairs
 from perpend.embedding.placing import Anchors
 from perpend.embedding.sample import representatives
-from perpend.embedding.sources import Condensed, Square
+from perpend.embedding.sources import Condensed, Euclidean, Square
 from perpend.embedding.sweeps import relax
 from tests.embedding.helpers import blobs, hidden, stress_of
 
@@ -70,6 +70,14 @@ def test_monotone_fit(rng, length, slope):
     weight = rng.uniform(0.1, 3, length)
     expected = isotonic_regression(values, weights=weight).x
     assert_allclose(Monotone(length).fit(values, weight), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("count", [1, 2, 200])
+def test_the_curve_interpolates_and_goes_on_in_proportion(rng, count):
+    knots, heights = np.sort(rng.lognormal(sigma=3, size=(2, count)))
+    delta = np.concatenate([[0, np.nan], knots, rng.lognormal(sigma=4, size=500)])
+    expected = np.interp(delta, knots, heights) * np.maximum(delta / knots[-1], 1)
+    assert_allclose(Curve(knots, heights).at(delta), expected)
 
 
 def test_distances_survive_cancellation_and_packing(rng):

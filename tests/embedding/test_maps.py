@@ -186,3 +186,16 @@ def test_results_pickle_and_do_not_follow_later_changes(rng):
     for result, copy in zip(results, expected, strict=True):
         pd.testing.assert_frame_equal(result.shepard, copy.shepard)
         pd.testing.assert_frame_equal(result.variables, copy.variables)
+
+
+@pytest.mark.parametrize(
+    ("shape", "stretch"), [((300, 150), 1), ((300, 150), 1e9), ((90, 400), 1), ((1100, 1001), 1)]
+)
+def test_principal_components_of_many_columns(rng, shape, stretch):
+    table = 50 + blobs(rng, *shape)
+    table[:, 7] *= stretch
+    result = pp.embed(table, method="classical", scale="none")
+    u, lengths, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
+    assert_allclose(abs(result.coordinates) / lengths[:2], abs(u[:, :2]), atol=1e-6)
+    assert_allclose(result.variance_shares, lengths[:2] ** 2 / (lengths @ lengths), rtol=1e-6)
+    assert_allclose(result.place(table[:3]), result.coordinates[:3], rtol=1e-6)

@@ -92,3 +92,12 @@ def test_the_placer_of_a_large_map_is_small(rng):
     assert len(saved) < table.nbytes / 5
     assert_array_equal(pickle.loads(saved)(table[:50]), result.place(table[:50]))
     assert_allclose(result.place(table[:50]), result.coordinates[:50], atol=0.05)
+
+
+def test_one_row_as_a_mapping_and_pairs_as_tuples():
+    result = pp.embed({"x": [0, 3, 0], "y": [0, 0, 4]}, scale="none")
+    expected = result.place([[3, 4]])
+    assert_allclose(result.place({"y": 4, "x": 3}), expected)
+    triangle = pp.embed(pairs=[("a", "b", 3), ("a", "c", 4), ("b", "c", 5)])
+    placed = triangle.place([("d", "a", 5), ("d", "b", 4), ("d", "c", 3)])
+    assert_allclose(placed, expected, atol=1e-4)

@@ -92,3 +92,11 @@ def test_other_kinds_of_table_give_the_same_map(rng):
     expected = pp.embed(table).coordinates
     for other in (table.to_numpy(), pl.from_pandas(table), pl.from_pandas(table).to_arrow()):
         assert_array_equal(pp.embed(other).coordinates, expected)
+
+
+def test_a_triangle_or_a_list_given_as_a_table_is_noticed(examples):
+    capitals = pd.read_csv(examples / "capitals.csv", index_col=0)
+    triangle = capitals.where(np.tri(14, k=-1, dtype=bool))
+    assert "--dissimilarities" in pp.embed(triangle).notes[0]
+    pairs = capitals.stack().rename_axis(["from", "to"]).reset_index(name="distance")
+    assert "--pairs" in pp.embed(pairs).notes[0]

@@ -85,3 +85,21 @@ def test_arrows_and_centres_of_a_second_table(rng):
 def test_a_large_table_gives_its_columns_back(rng):
     table = pd.DataFrame(blobs(rng, 400, columns=60) + 50).assign(kind=["a", "b"] * 200)
     pd.testing.assert_frame_equal(pp.embed(table).columns, table, check_column_type=False)
+
+
+@pytest.mark.parametrize("typed", [200, 20_000])
+def test_a_mistyped_dissimilarity_is_pointed_at(examples, typed):
+    capitals = pd.read_csv(examples / "capitals.csv", index_col=0)
+    assert pp.embed(dissimilarities=capitals).notes == ()
+    capitals.loc["Rome", "Oslo"] = capitals.loc["Oslo", "Rome"] = typed
+    (note,) = pp.embed(dissimilarities=capitals).notes
+    assert "Oslo" in note
+    assert "of the stress" in note
+
+
+def test_outside_variables_lead_and_then_the_best_fits(rng):
+    table = pd.DataFrame(blobs(rng, 40)).assign(country="DE")
+    variables = pp.embed(table, variables={"noise": rng.random(40)}).variables
+    assert variables.index[0] == "noise"
+    assert len(variables) == 7
+    assert variables.r_squared.iloc[1:].is_monotonic_decreasing

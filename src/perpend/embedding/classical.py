@@ -8,13 +8,15 @@ import numpy as np
 from perpend import progress
 from perpend.arrays import Floats
 from perpend.embedding.pairs import row_blocks
-from perpend.embedding.sources import BLOCK_CELLS, Condensed, Reals, row_start
+from perpend.embedding.sources import Condensed, Reals, row_start
 from perpend.kernels import vector_kernel
-from perpend.parallel import map_blocks, spans
+from perpend.parallel import map_blocks
 
 # An eigenvalue below this share of the largest is rounding error, and its axis is left flat.
 _ROUNDING = 1e-13
 
+# Lanczos stops when |Bv − λv| is this share of the largest λ, or after this many blocks.
+_RESIDUAL = 1e-10
 _MOST_KRYLOV_BLOCKS = 150
 
 
@@ -74,24 +76,8 @@ class Classical:
         return replace(self, coordinates=self.coordinates * signs, projection=projection)
 
 
-def principal_components(rows: Floats, dims: int) -> Classical:
-    """Return the classical map of Euclidean distances between `rows`, without forming them."""
-    n, p = rows.shape
-    origin = rows.mean(axis=0)
-    blocks = spans(n, max(p, 4 * BLOCK_CELLS // p))
-    # The triangles of a blockwise QR have the singular values and right vectors of the whole.
-    triangles = map_blocks(lambda at: np.linalg.qr(rows[at] - origin, mode="r"), blocks)
-    _, lengths, directions = np.linalg.svd(np.vstack(triangles), full_matrices=False)
-    eigenvalues = np.pad(lengths**2, (0, n))[:n]
-    axes = np.zeros((p, dims))
-    axes[:, : len(directions)] = directions[:dims].T
-    projection = Projection(origin, axes, of_rows=True)
-    coordinates = np.vstack(map_blocks(lambda at: projection.apply(rows[at]), blocks))
-    return Classical(coordinates, projection, eigenvalues, float(eigenvalues.sum()), 0.0)
-
-
 def classical_scaling(
-    delta: Condensed, dims: int, *, whole_spectrum: bool, tolerance: float = 1e-10
+    delta: Condensed, dims: int, *, whole_spectrum: bool, tolerance: float = _RESIDUAL
 ) -> Classical:
     """Return the map whose axes are the leading eigenvectors of B, times √λ.
 
@@ -110,7 +96,7 @@ def classical_scaling(
         total, lowest = eigenvalues[eigenvalues > 0].sum(), eigenvalues[-1]
     else:
         means = _squares_times(delta, np.full((1, n), 1 / n))[0]
-        found, vectors, converged = _leading(
+        found, vectors, converged = leading_eigenvectors(
             lambda v: -0.5 * _centred(_squares_times(delta, _centred(v))), n, dims, tolerance
         )
         eigenvalues, total, lowest = found[:dims], means.sum() / 2, found[-1]
@@ -127,8 +113,8 @@ def _centred(vectors: Floats) -> Floats:
     return np.ascontiguousarray(vectors - vectors.mean(axis=1, keepdims=True))
 
 
-def _leading(
-    times: Callable[[Floats], Floats], n: int, count: int, tolerance: float
+def leading_eigenvectors(
+    times: Callable[[Floats], Floats], n: int, count: int, tolerance: float = _RESIDUAL
 ) -> tuple[Floats, Floats, bool]:
     """Return Ritz values in falling order and the first `count` vectors, by block Lanczos.
 

@@ -5,15 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from perpend.arrays import Floats, Ints
-from perpend.embedding.classical import (
-    Classical,
-    Projection,
-    classical_scaling,
-    principal_components,
-)
+from perpend.embedding.classical import Classical, Projection, classical_scaling
+from perpend.embedding.components import has_components, principal_components
+from perpend.embedding.curve import Curve
 from perpend.embedding.descent import Groups
 from perpend.embedding.estimate import estimated_stress
-from perpend.embedding.euclidean import Euclidean
 from perpend.embedding.geometry import canonical, upright
 from perpend.embedding.identical import identical
 from perpend.embedding.limits import MOST_BY_DEFAULT, MOST_RANKED_BY_DEFAULT, SMALL, check_room
@@ -152,7 +148,7 @@ def _iterated(solver: Solver, blank: Map) -> Map:
         stretch = float(np.sqrt(links.weight @ links.delta**2 / tally.norm))
         stress, history = np.sqrt(stress), np.sqrt(history)
         knots, fitted = pairs.curve(found.x)
-        anchors = replace(anchors, curve=(knots * unit, fitted * stretch * unit))
+        anchors = replace(anchors, curve=Curve(knots * unit, fitted * stretch * unit))
 
     motion = canonical(found.x)._replace(scale=stretch * unit)
     flat = anchors.coordinates.shape[1] - found.x.shape[1]
@@ -176,8 +172,8 @@ def _classical(problem: Problem, held: Held, settings: Settings, blank: Map) -> 
     given, unit = problem.given, blank.anchors.unit
     if blank.gaps or not isinstance(held, AllPairs):
         raise GapError(*_first_gap(held))
-    if isinstance(given, Euclidean):
-        found = principal_components(given.values, settings.dims)
+    if has_components(given):
+        found = principal_components(given.values, settings.dims, settings.spectrum)
     else:
         whole = settings.spectrum or held.count <= SMALL
         if whole:
@@ -232,7 +228,7 @@ def _from_landmarks(source: Source, settings: Settings, rng: np.random.Generator
         motion = canonical(y)
         y = motion.apply(y)
     else:
-        classical = _classical_of_many(source, core.classical, members)
+        classical = _classical_of_many(source, core.classical, members, settings.spectrum)
         y = classical.coordinates
         anchors = replace(anchors, coordinates=y[members])
         stresses = anchors.stresses_at(source, y)
@@ -252,10 +248,10 @@ def _from_landmarks(source: Source, settings: Settings, rng: np.random.Generator
     )
 
 
-def _classical_of_many(source: Source, core: Classical, members: Ints) -> Classical:
+def _classical_of_many(source: Source, core: Classical, members: Ints, spectrum: bool) -> Classical:
     """Return principal components, or project every object onto the landmarks' classical map."""
-    if isinstance(source, Euclidean):
-        found = principal_components(source.values, core.coordinates.shape[1])
+    if has_components(source):
+        found = principal_components(source.values, core.coordinates.shape[1], spectrum)
         return found.flipped(upright(found.coordinates))
     y = np.vstack(source.each_block(members, lambda _, delta: core.projection.apply(delta**2)))
     if (lost := np.flatnonzero(np.isnan(y[:, 0]))).size:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from perpend.arrays import Floats, Ints, Singles
+from perpend.embedding.curve import Curve
 from perpend.embedding.pairs import by_axis
 from perpend.embedding.sources import Source, nearest_in
 from perpend.embedding.sweeps import settle
@@ -20,7 +21,7 @@ class Anchors:
 
     `unit` is of the order of the largest δ. An object whose own stress, in that unit and for each
     unit of mass, is above `doubtful` may lie in a poor minimum, and gets a second look. On a
-    non-metric map, δ becomes a distance along the `curve` of knots (δ, d̂).
+    non-metric map, δ becomes a distance along the fitted `curve`.
     """
 
     members: Ints
@@ -29,7 +30,7 @@ class Anchors:
     sammon: bool
     unit: float
     doubtful: float = np.inf
-    curve: tuple[Floats, Floats] | None = None
+    curve: Curve | None = None
 
     def place(self, delta: Floats, tolerance: float = 1e-9) -> tuple[Floats, Floats]:
         """Return the spots, (m, dims), with the lowest stress for `delta`, (m, anchors).
@@ -80,10 +81,7 @@ class Anchors:
         return np.concatenate(source.each_block(self.members, block))
 
     def _targets(self, delta: Floats) -> Singles:
-        if self.curve is not None:
-            knots, fitted = self.curve
-            beyond = np.maximum(delta / knots[-1], 1)  # Past the last knot, in proportion.
-            delta = np.interp(delta, knots, fitted) * beyond
+        delta = delta if self.curve is None else self.curve.at(delta)
         return np.multiply(delta, 1 / self.unit, out=np.empty(delta.shape, np.float32))
 
     def _settled(self, targets: Singles, starts: Floats, tolerance: float) -> tuple[Floats, Floats]:

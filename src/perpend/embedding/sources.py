@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perpend.arrays import Floats, Ints
+from perpend.dissimilarity.euclidean import distances_by_lengths, squared_lengths
 from perpend.embedding.limits import check_room
 from perpend.kernels import inline_kernel, kernel
 from perpend.parallel import map_blocks, spans
@@ -41,7 +42,7 @@ class Source(ABC):
         blocks = spans(self.count, max(1, _block_cells(self.count) // len(columns)))
         return map_blocks(lambda rows: work(rows, to_columns(rows)), blocks, task="Placing objects")
 
-    def towards(self, columns: Ints) -> Callable[[slice], Floats]:
+    def towards(self, columns: Selection) -> Callable[[Selection], Floats]:
         """Return a function that gives δ from any rows to `columns`."""
         return lambda rows: self.between(rows, columns)
 
@@ -74,6 +75,39 @@ def upper_tiles(count: int) -> list[tuple[slice, slice]]:
         for rows in spans(count, height)
         for start in range(rows.start, count, width)
     ]
+
+
+@dataclass
+class Rows(Source):
+    """What `distance` gives between any two blocks of the rows of `values`."""
+
+    values: Floats
+    distance: Callable[[Floats, Floats], Floats]
+
+    def __post_init__(self) -> None:
+        self.count = len(self.values)
+
+    def between(self, rows: Selection, columns: Selection) -> Floats:
+        return self.distance(self.values[rows], self.values[columns])
+
+
+@dataclass
+class Euclidean(Source):
+    """The distances among the rows of `values`, (n, p), which should be roughly centred."""
+
+    values: Floats
+
+    def __post_init__(self) -> None:
+        self.count = len(self.values)
+        self._squares = squared_lengths(self.values)
+
+    def between(self, rows: Selection, columns: Selection) -> Floats:
+        return self.towards(columns)(rows)
+
+    def towards(self, columns: Selection) -> Callable[[Selection], Floats]:
+        values, squares = self.values, self._squares
+        those, their_squares = values[columns], squares[columns]
+        return lambda rows: distances_by_lengths(values[rows], those, squares[rows], their_squares)
 
 
 @dataclass
@@ -156,20 +190,9 @@ def positions(selection: Selection, count: int) -> Ints:
     return np.ascontiguousarray(selection, dtype=np.intp)
 
 
-@dataclass
-class _Products(Source):
-    masses: Floats
-
-    def __post_init__(self) -> None:
-        self.count = len(self.masses)
-
-    def between(self, rows: Selection, columns: Selection) -> Floats:
-        return np.outer(self.masses[rows], self.masses[columns])
-
-
 def products(masses: Floats) -> Reals:
     """Return mᵢ·mⱼ for the pairs i < j."""
-    return _Products(masses).condensed(np.float32).values
+    return Rows(masses, np.outer).condensed(np.float32).values
 
 
 @inline_kernel

@@ -20,6 +20,10 @@ from perpend.phrases import counted, named
 # A file with more objects is gigabytes of text. A list of pairs, or an array, has no such limit.
 MOST_OBJECTS = 15_000
 
+_OTHER_KINDS = (
+    "For a table of variables, leave out dissimilarities; for a list of pairs, use pairs."
+)
+
 
 @dataclass(frozen=True)
 class MatrixFile:
@@ -179,7 +183,7 @@ def _check_numbers(cells: _Cells) -> None:
         raise InputError(
             f"{cells.grid.place(record)} has {cells.grid.columns[column][record].as_py()!r} in "
             f"cell {column + 1}, where a dissimilarity should be. Correct it, or empty the cell. "
-            "If the file is a table of variables, leave out dissimilarities."
+            + _OTHER_KINDS
         )
 
 
@@ -205,8 +209,7 @@ def _squared(
     if abs(width - rows) > triangle:
         raise InputError(
             f"{cells.grid.name} has {counted(rows, 'row')} and {counted(width, 'column')} of "
-            "numbers, so it is not a square matrix or a triangle. If it is a table of variables, "
-            "leave out dissimilarities; if it lists pairs, use pairs."
+            f"numbers, so it is not a square matrix or a triangle. {_OTHER_KINDS}"
         )
     n = max(rows, width)
     square = np.full((n + 1, n + 1), np.nan)

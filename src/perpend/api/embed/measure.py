@@ -1,17 +1,18 @@
 """How the rows of a table, and new rows like them, are measured against each other."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from perpend.api.columns import Columns
 from perpend.arrays import Floats
+from perpend.dissimilarity.euclidean import distances
 from perpend.dissimilarity.mixed import Metric, cross_distances
 from perpend.dissimilarity.named import NEEDS_AMOUNTS, Named
 from perpend.dissimilarity.scaling import Scaling
-from perpend.embedding.euclidean import Euclidean, distances
-from perpend.embedding.sources import Selection, Source
+from perpend.embedding.sources import Euclidean, Rows, Source
 from perpend.errors import InputError
 from perpend.phrases import agreeing, named
 
@@ -50,24 +51,22 @@ class Measure:
 
     def source(self, rows: Floats) -> Source:
         """Return the dissimilarities among `rows`."""
-        if self._all_numbers and not np.isnan(rows.max()):
-            return Euclidean(rows)
-        return _MeasuredRows(rows, self)
+        if self.by_name:
+            return Rows(self.by_name.coded(rows), self.by_name.between)
+        if self.columns.categorical.any() or np.isnan(rows.max()):
+            return Rows(rows, partial(cross_distances, metric=self.mixed))
+        return Euclidean(rows)
 
     def between(self, these: Floats, those: Floats) -> Floats:
         """Return the dissimilarity from each row of `these` to each row of `those`."""
         if self.by_name:
-            return self.by_name.between(these, those)
-        if not self._all_numbers or np.isnan(those.max()):
+            return self.by_name.between(self.by_name.coded(these), self.by_name.coded(those))
+        if self.columns.categorical.any() or np.isnan(those.max()):
             return cross_distances(these, those, self.mixed)
         found = distances(these, those)
         if (gappy := np.isnan(these).any(axis=1)).any():
             found[gappy] = cross_distances(these[gappy], those, self.mixed)
         return found
-
-    @property
-    def _all_numbers(self) -> bool:
-        return self.by_name is None and not self.columns.categorical.any()
 
     def _check_for_named(self, rows: Floats, labels: pd.Index, metric: Named) -> None:
         def first(wrong: np.ndarray) -> tuple[object, object]:
@@ -94,15 +93,3 @@ class Measure:
                 f"{metric.name} is undefined there. Remove {agreeing(which, 'it', 'them')}, "
                 "or choose another metric."
             )
-
-
-@dataclass
-class _MeasuredRows(Source):
-    values: Floats
-    measure: Measure
-
-    def __post_init__(self) -> None:
-        self.count = len(self.values)
-
-    def between(self, rows: Selection, columns: Selection) -> Floats:
-        return self.measure.between(self.values[rows], self.values[columns])

@@ -13,6 +13,10 @@ _NEGLIGIBLE = 1e-6
 # A stress-1 below this means too few constraints more often than a fit.
 _SUSPICIOUSLY_LOW = 1e-3
 
+# An object is named if it has this share of the stress, and this many times an even share, unless
+# the whole map's relative error is below the third.
+_STRAINED_SHARE, _STRAINED_TIMES, _CLOSE_FIT = 0.2, 4, 0.01
+
 
 def map_notes(prepared: Prepared, drawn: Map, settings: Settings) -> tuple[str, ...]:
     """Return all notes, the most important first."""
@@ -26,6 +30,7 @@ def map_notes(prepared: Prepared, drawn: Map, settings: Settings) -> tuple[str, 
             f"pairs to be pinned down in {counted(settings.dims, 'dimension')}, and would fit as "
             "well elsewhere."
         )
+    notes += _strain_notes(prepared, drawn, settings.method)
     spread = bool(drawn.coordinates.any())
     if settings.method == "nonmetric" and drawn.stress < _SUSPICIOUSLY_LOW and spread:
         notes.append(
@@ -45,6 +50,20 @@ def map_notes(prepared: Prepared, drawn: Map, settings: Settings) -> tuple[str, 
         pairs = len(labels) * (len(labels) - 1) // 2
         notes.append(f"The stress is over the {pairs - drawn.gaps:,} measured pairs, of {pairs:,}.")
     return (*notes, *prepared.notes, *_identical_notes(prepared, drawn))
+
+
+def _strain_notes(prepared: Prepared, drawn: Map, method: str) -> list[str]:
+    """Name the objects that carry much of the stress, as a mistyped value makes them do."""
+    shares = drawn.stresses / (drawn.stresses.sum() or 1)
+    strained = shares > max(_STRAINED_SHARE, _STRAINED_TIMES / len(shares))
+    misfit = drawn.stress if method == "nonmetric" else np.sqrt(drawn.stress)
+    if misfit < _CLOSE_FIT or not len(names := prepared.mapped[strained]):
+        return []
+    return [
+        f"{named(prepared.noun.capitalize(), names)} {agreeing(names, 'carries', 'carry')} "
+        f"{shares[strained].sum():.0%} of the stress. Check {agreeing(names, 'its', 'their')} "
+        f"values, and do not trust {agreeing(names, 'its place', 'their places')} on the map."
+    ]
 
 
 def _classical_notes(drawn: Map, dims: int) -> list[str]:

@@ -1,16 +1,18 @@
 """What is needed to put new objects on a map, and no more."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from perpend.api.embed.lists import is_pair_list, names_an_end, pair_list
 from perpend.api.embed.matrices import as_numbers, refuse_value
 from perpend.api.embed.measure import Measure
 from perpend.api.embed.prepared import Prepared
-from perpend.api.inputs import Data, as_table
+from perpend.api.inputs import Data, Input, as_table
 from perpend.arrays import Floats
 from perpend.embedding.classical import Projection
 from perpend.embedding.placing import Anchors
@@ -58,17 +60,21 @@ class Placer:
         """Return the labels of `new` and its coordinates."""
         if isinstance(new, str | PathLike):
             new = read_file(new, text=names_an_end if self.measure is None else None)
-        if isinstance(new, pd.Series):
+        if isinstance(new, Mapping) and not any(map(np.ndim, new.values())):
+            new = pd.DataFrame([new])
+        elif isinstance(new, pd.Series):
             new = new.to_frame().T.infer_objects()
         elif isinstance(new, np.ndarray | list | tuple) and len(new) and np.isscalar(new[0]):
             single_column = self.measure is not None and len(self.measure.columns.used) == 1
             new = [[cell] for cell in new] if single_column else [list(new)]
-        frame = as_table(new).frame
+        table = as_table(new)
+        frame = table.frame
         if self.measure is not None and self.rows is not None:
             return self._from_rows(frame, self.measure, self.rows)
         assert self.labels is not None
-        if is_pair_list(frame):
-            return self._from_pairs(frame, self.labels)
+        # Rows of dissimilarities have labels in their first column at most.
+        if is_pair_list(frame) or (frame.shape[1] in (3, 4) and is_string_dtype(frame.iloc[:, 1])):
+            return self._from_pairs(table, self.labels)
         return self._from_matrix(frame, self.labels)
 
     def _from_rows(
@@ -86,7 +92,7 @@ class Placer:
             first = frame.iloc[:, 0]
             if self.label in frame.columns:
                 labels = pd.Index(frame[self.label])
-            elif first.is_unique and pd.api.types.is_string_dtype(first):
+            elif first.is_unique and is_string_dtype(first):
                 labels = pd.Index(first).rename(self.label)
         values = measure.columns.encode(frame)
 
@@ -134,9 +140,9 @@ class Placer:
         spots = self._stacked(map_blocks(block, blocks, task="Placing new objects"))
         return frame.index, _all_placed(frame.index, spots)
 
-    def _from_pairs(self, frame: pd.DataFrame, known: pd.Index) -> tuple[pd.Index, Floats]:
+    def _from_pairs(self, table: Input, known: pd.Index) -> tuple[pd.Index, Floats]:
         """Place the objects that a list names and the map lacks, each by its pairs to the map."""
-        labels, ends, delta, weight = pair_list(frame)
+        labels, ends, delta, weight, _ = pair_list(table)
         anchor = known[self.anchors.members].astype(str).get_indexer(labels.astype(str))
         new = np.flatnonzero(~labels.astype(str).isin(known.astype(str)))
         own, other = np.concatenate([ends, ends[:, ::-1]]).T

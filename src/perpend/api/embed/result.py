@@ -83,13 +83,16 @@ class Embedding(Result):
 
     @cached_property
     def variables(self) -> pd.DataFrame:
-        """Each column's arrow, or the centre of each category (see `kind`), and its `r_squared`."""
-        names = dict.fromkeys(
-            [*self._prepared.variables, *([self.color] * (self.color is not None))]
-        )
-        y = self._prepared.for_all(self._map.coordinates)
+        """Each column's arrow, or the centre of each category (see `kind`), and its `r_squared`.
+
+        The columns that took no part in the distances come first; then the best fits lead.
+        """
+        prepared = self._prepared
+        names = dict.fromkeys([*prepared.variables, *([self.color] * (self.color is not None))])
+        inner = set(prepared.measure.columns.names if prepared.measure else ())
+        y = prepared.for_all(self._map.coordinates)
         with serial_blas():
-            return arrows(self.columns, list(names), y, axis_names(self.dims))
+            return arrows(self.columns, list(names), inner, y)
 
     @property
     def eigenvalues(self) -> Floats | None:

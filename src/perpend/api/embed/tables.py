@@ -3,11 +3,13 @@
 import shlex
 from collections.abc import Hashable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from perpend.api.columns import Columns, sort_columns
+from perpend.api.embed.lists import is_pair_list
 from perpend.api.embed.measure import LARGEST, Measure
 from perpend.api.embed.prepared import Prepared
 from perpend.api.inputs import Data, Input, Names, as_table, find_column
@@ -22,6 +24,8 @@ from perpend.phrases import agreeing, counted, listed, named
 
 # The numbers of a larger table are not copied a second time: the scaled rows give them back.
 _MOST_CELLS_COPIED = 20_000
+
+_CELLS_SAMPLED = 100_000
 
 _SCALINGS: dict[Scale, str] = {
     "standard": "standardized (mean 0, deviation 1)",
@@ -77,7 +81,8 @@ def from_table(
     return Prepared(
         problem=Problem(measure.source(rows)),
         labels=frame.index.copy(deep=True),
-        warnings=_warnings(table, values, columns, metric),
+        warnings=_mistaken_kind(frame, values, columns.names)
+        or _mostly_zero(table, values, columns, metric),
         notes=(
             *_gap_notes(gaps, frame.index),
             *_column_notes(columns, scaling, chosen, asked=scale != "auto"),
@@ -135,20 +140,40 @@ def _scaling(values: Floats, scale: Scale, columns: Columns, *, centred: bool) -
     return Scaling(centre, np.ones_like(centre), standard.constant)
 
 
-def _warnings(table: Input, values: Floats, columns: Columns, metric: str) -> tuple[str, ...]:
-    """Return a note where the table looks as if it should be mapped in another way."""
+def _mistaken_kind(frame: pd.DataFrame, values: Floats, names: list[Hashable]) -> tuple[str, ...]:
+    """Return a note where the table looks like a matrix of dissimilarities, or a list of pairs."""
     n, p = values.shape
-    if n == p > 2 and not np.nan_to_num(values.diagonal()).any():
-        both = ~np.isnan(values + values.T)
-        if np.allclose(values[both], values.T[both]):
-            return (
-                "The table looks like a matrix of dissimilarities, but its columns were taken as "
-                "variables. If it is one, pass it as dissimilarities (--dissimilarities).",
-            )
+    if is_pair_list(frame):
+        kind, option = "a list of pairs", "pairs"
+    elif abs(n - p) <= 1 < p and (_is_symmetric(values) or _names_rows(names, frame.index)):
+        kind, option = "a matrix of dissimilarities", "dissimilarities"
+    else:
+        return ()
+    return (
+        f"The table looks like {kind}, but its columns were taken as variables. If it is one, "
+        f"pass it as {option} (--{option}).",
+    )
+
+
+def _is_symmetric(values: Floats) -> bool:
+    if not len(values) == values.shape[1] > 2 or np.nan_to_num(values.diagonal()).any():
+        return False
+    both = ~np.isnan(values + values.T)
+    return np.allclose(values[both], values.T[both])
+
+
+def _names_rows(names: list[Hashable], labels: pd.Index) -> bool:
+    """Tell whether the columns are named for the rows, of which a triangle may lack one."""
+    shared = len(set(names) & set(labels))
+    return not isinstance(labels, pd.RangeIndex) and shared >= max(len(names) - 1, 2)
+
+
+def _mostly_zero(table: Input, values: Floats, columns: Columns, metric: str) -> tuple[str, ...]:
+    """Return a note where the table looks like species counts."""
     numbers = np.array([column.kind == "number" for column in columns.used])
     if metric != "euclidean" or numbers.sum() < 3:
         return ()
-    some = values[:: max(1, n // 1000)][:, numbers]
+    some = values[:: 1 + values.size // _CELLS_SAMPLED][:, numbers]
     zeros = np.mean(some == 0)
     if zeros <= 0.5 or (some < 0).any():
         return ()
@@ -189,7 +214,8 @@ def _column_notes(columns: Columns, scaling: Scaling, scale: Scale, *, asked: bo
             "" if asked else ", so that each counts equally. To keep their units, set scale to none"
         )
         notes.append(f"The columns were {_SCALINGS[scale]}{advice}.")
-    if words := [column.name for column in columns.used if column.categorical]:
+    varying = compress(columns.used, ~scaling.constant)
+    if words := [column.name for column in varying if column.categorical]:
         notes.append(f"A mismatch in {listed(words)} adds 1 to the squared distance.")
     if fixed := [name for name, same in zip(columns.names, scaling.constant, strict=True) if same]:
         notes.append(f"{named('Column', fixed)} {agreeing(fixed, 'is', 'are')} constant.")

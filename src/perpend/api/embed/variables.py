@@ -1,12 +1,15 @@
 """Reading a map by its variables: a second table joined by label, and each column's arrow."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import replace
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from perpend.api.columns import Column, sort_columns
+from perpend.api.embed.alignment import axis_names
 from perpend.api.embed.prepared import Prepared
 from perpend.api.embed.tables import column_if_any
 from perpend.api.inputs import Data, as_table
@@ -82,41 +85,56 @@ def all_columns(prepared: Prepared) -> pd.DataFrame:
 
 
 def arrows(
-    frame: pd.DataFrame, names: Sequence[Hashable], y: Floats, axes: list[str]
+    frame: pd.DataFrame, names: Sequence[Hashable], last: Container[Hashable], y: Floats
 ) -> pd.DataFrame:
     """Return an arrow for each numeric column, and a centre for each level of a category.
 
     A column is regressed on the coordinates `y`. Its arrow points where it grows fastest, and has
     the length √R². A category's R² is the share of the map's scatter that lies between its levels.
+    The best fits come first, but the columns in `last` after all others.
     """
-    rows: dict[Hashable, list[object]] = {}
+    placed = ~np.isnan(y[:, 0])
+    complete = _Regression(y[placed])
+    fits: list[tuple[bool, float, dict[Hashable, list[Any]]]] = []
     for column in sort_columns(frame, names).used:
         values = column.encode(frame[column.name])
-        known = ~np.isnan(values) & ~np.isnan(y[:, 0])
+        known = placed & ~np.isnan(values)
         if not known.any():
             continue
         if column.categorical:
-            rows |= _centres(column, values[known].astype(np.intp), y[known])
+            found = _centres(column, values[known].astype(np.intp), y[known])
         else:
-            rows[column.name] = _arrow(values[known], y[known])
-    table = pd.DataFrame(list(rows.values()), columns=[*axes, "r_squared", "kind"])
-    return table.set_axis(pd.Index(list(rows), name="variable", tupleize_cols=False))
+            regression = complete if np.array_equal(known, placed) else _Regression(y[known])
+            found = {column.name: regression.arrow(values[known])}
+        fit = max((row[-2] for row in found.values() if row[-2] > 0), default=0.0)
+        fits.append((column.name in last, -fit, found))
+    rows = dict(row for *_, found in sorted(fits, key=itemgetter(0, 1)) for row in found.items())
+    headers = [*axis_names(y.shape[1]), "r_squared", "kind"]
+    index = pd.Index(list(rows), name="variable", tupleize_cols=False)
+    return pd.DataFrame(list(rows.values()), columns=headers).set_axis(index)
 
 
-def _arrow(values: Floats, y: Floats) -> list[object]:
-    if values.min() == values.max():
-        return [*[np.nan] * (y.shape[1] + 1), "arrow"]
-    values, y = values - values.mean(), y - y.mean(axis=0)
-    values /= np.abs(values).max()
-    slopes = np.linalg.lstsq(y, values)[0]
-    r_squared = np.sum((y @ slopes) ** 2) / (values @ values)
-    return [*(slopes * np.sqrt(r_squared) / (np.linalg.norm(slopes) or 1)), r_squared, "arrow"]
+class _Regression:
+    """Least squares on the coordinates `y`, factored once for all columns."""
+
+    def __init__(self, y: Floats) -> None:
+        self._y = y - y.mean(axis=0)
+        self._inverse = np.linalg.pinv(self._y, rtol=None)
+
+    def arrow(self, values: Floats) -> list[Any]:
+        if values.min() == values.max():
+            return [*[np.nan] * (self._y.shape[1] + 1), "arrow"]
+        values = values - values.mean()
+        values /= np.abs(values).max()
+        slopes = self._inverse @ values
+        r_squared = np.sum((self._y @ slopes) ** 2) / (values @ values)
+        return [*(slopes * np.sqrt(r_squared) / (np.linalg.norm(slopes) or 1)), r_squared, "arrow"]
 
 
-def _centres(column: Column, codes: np.ndarray, y: Floats) -> dict[Hashable, list[object]]:
+def _centres(column: Column, codes: np.ndarray, y: Floats) -> dict[Hashable, list[Any]]:
     sizes = np.bincount(codes)
     present = np.flatnonzero(sizes)
-    if column.levels is None or len(present) > _MOST_LEVELS:
+    if column.levels is None or not 1 < len(present) <= _MOST_LEVELS:
         return {}
     sums = np.column_stack([np.bincount(codes, axis) for axis in y.T])
     centres, middle = sums[present] / sizes[present, None], y.mean(axis=0)

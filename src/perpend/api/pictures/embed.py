@@ -119,9 +119,9 @@ def _shades(result: Embedding) -> pd.DataFrame:
 
 
 def _arrows(result: Embedding, at: Floats) -> tuple[list[Mark], str]:
-    """Return the arrows of the variables that the map follows best, and a sentence about them."""
+    """Return the arrows of the leading variables, and a sentence about them."""
     every = result.variables.query("kind == 'arrow'").dropna()
-    best = every.sort_values("r_squared", ascending=False).head(_MOST_ARROWS)
+    best = every.head(_MOST_ARROWS)
     if best.empty or result.dims == 1:
         return [], ""
     centre = np.nanmean(at, axis=0)
@@ -133,7 +133,7 @@ def _arrows(result: Embedding, at: Floats) -> tuple[list[Mark], str]:
         Points(tips, about=about, shape="none", tone="ink"),
         Words(tips, texts=list(best.index), tone="ink"),
     ]
-    which = f" The best {len(best)} of {len(every)} are drawn." if len(best) < len(every) else ""
+    which = f" The first {len(best)} of {len(every)} are drawn." if len(best) < len(every) else ""
     return marks, f" An arrow points where its variable grows, and is long if it fits well.{which}"
 
 

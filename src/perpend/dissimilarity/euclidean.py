@@ -1,48 +1,27 @@
 """Euclidean distances between complete numeric rows, at the speed of a matrix product."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 
-from perpend.arrays import Floats, Ints
-from perpend.embedding.sources import Selection, Source
+from perpend.arrays import Floats
 from perpend.kernels import vector_kernel
 
 # Where δ² is below this share of |a|² + |b|², the expansion has lost four digits or more.
 _CANCELLED = 1e-4
 
 
-@dataclass
-class Euclidean(Source):
-    """The distances among the rows of `values`, (n, p), which should be roughly centred."""
-
-    values: Floats
-
-    def __post_init__(self) -> None:
-        self.count = len(self.values)
-        self._squares = _squared_lengths(self.values)
-
-    def between(self, rows: Selection, columns: Selection) -> Floats:
-        squares = self._squares
-        return _distances(self.values[rows], self.values[columns], squares[rows], squares[columns])
-
-    def towards(self, columns: Ints) -> Callable[[slice], Floats]:
-        those, squares = self.values[columns], self._squares[columns]
-        return lambda rows: _distances(self.values[rows], those, self._squares[rows], squares)
-
-
 def distances(these: Floats, those: Floats) -> Floats:
     """Return the distance from each row of `these` to each row of `those`."""
-    return _distances(these, those, _squared_lengths(these), _squared_lengths(those))
+    return distances_by_lengths(these, those, squared_lengths(these), squared_lengths(those))
 
 
-def _squared_lengths(rows: Floats) -> Floats:
+def squared_lengths(rows: Floats) -> Floats:
+    """Return |a|² for each row a."""
     squares: Floats = np.einsum("ij,ij->i", rows, rows)
     return squares
 
 
-def _distances(a: Floats, b: Floats, a_squares: Floats, b_squares: Floats) -> Floats:
+def distances_by_lengths(a: Floats, b: Floats, a_squares: Floats, b_squares: Floats) -> Floats:
+    """Return the `distances` between rows whose `squared_lengths` are known."""
     block = a @ b.T
     _from_products(block, np.ascontiguousarray(a), np.ascontiguousarray(b), a_squares, b_squares)
     return block
