@@ -13,13 +13,12 @@ padded with zero columns, and `Parts` sums and solves part by part.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.network.design import Design
-from perpend.network.links import HEIGHT, PLAN, Links, find_links
+from perpend.network.links import HEIGHT, PLAN, Links, find_links, parts_of
 from perpend.network.model import Network, Role
 from perpend.phrases import listed
 
@@ -185,9 +184,9 @@ def _similarities(design: Design, state: Floats, matrix: csr_array) -> _Similari
     """Split the unknowns into parts, and find the centre and radius of each."""
     widths, count = np.diff(matrix.indptr), matrix.shape[1]
     first = np.repeat(matrix.indices[matrix.indptr[:-1][widths > 0]], widths[widths > 0])
-    graph = coo_array((np.ones(len(first)), (first, matrix.indices)), shape=(count, count))
-    found, labels = connected_components(graph, directed=False)
-    parts = Parts(labels.astype(np.intp), found)
+    labels = parts_of(first, matrix.indices, count)
+    found = int(labels.max()) + 1
+    parts = Parts(labels, found)
     if design.linear:  # It can only shift.
         return _Similarities(design, parts, np.zeros((found, 3)), np.ones(found))
 

@@ -23,6 +23,12 @@ READS_HEIGHT = by_kind(lambda equation: ("start", 2) in equation.reads)
 _MOST_NAMED = 30
 
 
+def parts_of(start: Ints, end: Ints, count: int) -> Ints:
+    """Number the connected parts of `count` things, which the edges `start`–`end` join."""
+    graph = coo_array((np.ones(len(start)), (start, end)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+
+
 def points_with(coordinates: Bools) -> Bools:
     """Mark the points that have any of the marked (n, k) `coordinates`."""
     return np.asarray(coordinates.any(axis=1))
@@ -102,8 +108,7 @@ def find_links(network: Network, axes: slice) -> Links:
     these = np.append(start[sights], start[backsights])
     those = np.append(end[sights], backsight[backsights])
     observed[these] = observed[those] = observed[held] = True
-    graph = coo_array((np.ones(len(these)), (these, those)), shape=(count, count))
-    part = connected_components(graph, directed=False)[1]
+    part = parts_of(these, those, count)
 
     held |= (roles == Role.FIXED).any(axis=1)
     links = Links(part, observed, held & observed, (roles == Role.DATUM).any(axis=1) & observed)

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
 
 from perpend.arrays import Floats, Ints
 from perpend.errors import InputError
+from perpend.network.links import parts_of
 from perpend.network.model import Network
 from perpend.phrases import named
 
@@ -26,8 +26,7 @@ def weights_of(network: Network) -> Weights:
     if not len(pairs):
         return 1 / (sigma * sigma)
     count = len(sigma)
-    links = coo_array((np.ones(len(pairs)), (pairs.first, pairs.second)), shape=(count, count))
-    block = connected_components(links, directed=False)[1]
+    block = parts_of(pairs.first, pairs.second, count)
     size = np.bincount(block)[block]
     order = np.argsort(block, kind="stable")
     if size.max() > LARGEST_BLOCK:

@@ -71,7 +71,7 @@ class Sights:
     def with_groups_joined(self) -> Self:
         """Give one zero to the sets and angles at a station that have targets in common."""
         rays = np.flatnonzero(self.group > NORTH)
-        _, line = np.unique(_pair(self.start[rays], self.end[rays]), return_inverse=True)
+        _, line = np.unique(line_keys(self.start[rays], self.end[rays]), return_inverse=True)
         shared = np.bincount(line)[line] > 1
         readings: dict[int, dict[int, float]] = defaultdict(dict)
         groups_on: dict[int, list[int]] = defaultdict(list)
@@ -111,7 +111,7 @@ def partner(observations: Observations, rows: Ints, kind: Kind, *, either_way: b
     others = np.flatnonzero(observations.kind == kind)
     if not len(others):
         return np.full(len(rows), -1)
-    _, line = np.unique(_pair(start, end), return_inverse=True)
+    _, line = np.unique(line_keys(start, end), return_inverse=True)
     key = line * len(line) + np.arange(len(line))
     others = others[np.argsort(key[others])]
     after = np.searchsorted(key[others], key[rows])
@@ -179,5 +179,6 @@ def _distances_from_zenith_angles(seen: Observations, rise: Floats) -> tuple[Int
     return rows, abs(climb * np.tan(zenith)), abs(climb) * seen.sigma[rows] / np.cos(zenith) ** 2
 
 
-def _pair(start: Ints, end: Ints) -> Ints:
+def line_keys(start: Ints, end: Ints) -> Ints:
+    """Return one number for each ordered pair of points."""
     return (start.astype(np.int64) << 32) + end

@@ -8,18 +8,13 @@ from perpend.arrays import Bools, Floats, Ints
 from perpend.network.approximate.heights import relative_heights
 from perpend.network.approximate.plane import Drawing, draw
 from perpend.network.approximate.refine import Places
-from perpend.network.approximate.sights import plane_sights
+from perpend.network.approximate.sights import Sights, plane_sights
+from perpend.network.approximate.sketch import BATCH
 from perpend.network.approximate.spatial import trilaterate
-from perpend.network.model import NO_POINT, Kind, Network, Role
+from perpend.network.approximate.traverses import confirmed, traversed
+from perpend.network.links import read_by
+from perpend.network.model import Kind, Network, Role
 from perpend.phrases import listed
-
-_SPATIAL = [Kind.SLOPE_DISTANCE, Kind.ZENITH_ANGLE]
-_PLANE = [Kind.DIRECTION, Kind.ANGLE, Kind.AZIMUTH, Kind.DISTANCE, *_SPATIAL]
-_KINDS_BY_AXIS = (
-    [*_PLANE, Kind.DX, Kind.X],
-    [*_PLANE, Kind.DY, Kind.Y],
-    [*_SPATIAL, Kind.DH, Kind.DZ, Kind.Z],
-)
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ def approximate(network: Network) -> Approximation:
 
     Where nothing is fixed or observed directly, a part with no coordinates gets its own frame.
     """
-    needed = _needed(network)
+    needed = read_by(network)
     network = network.keeping(~np.isnan(network.observations.value))
     seen, coordinates = network.observations, network.points.coordinates.copy()
     anchored = (network.points.roles == Role.FIXED).any(axis=0)
@@ -68,15 +63,6 @@ def approximate(network: Network) -> Approximation:
     return Approximation(coordinates, unplaced, doubtful, (note,) if mirrored else ())
 
 
-def _needed(network: Network) -> Bools:
-    """Mark the coordinates on which some observation depends."""
-    seen, needed = network.observations, np.zeros((len(network.points), 3), np.bool_)
-    for axis, kinds in enumerate(_KINDS_BY_AXIS):
-        ends = np.array([seen.start, seen.end, seen.backsight])[:, np.isin(seen.kind, kinds)]
-        needed[ends[ends != NO_POINT], axis] = True
-    return needed
-
-
 def _heights(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
     heights, part = relative_heights(network.observations, coordinates)
     coordinates[part < 0, 2] = heights[part < 0]
@@ -100,37 +86,59 @@ def _free_heights(network: Network, coordinates: Floats, anchored: Bools) -> set
     return set()
 
 
+def is_confirmed(network: Network, coordinates: Floats) -> bool:
+    """Tell whether the plane sights agree with `coordinates`, but for outvoted blunders."""
+    seen = network.observations
+    sights = plane_sights(network, coordinates[seen.end, 2] - coordinates[seen.start, 2])
+    return confirmed(sights, _places(network, coordinates))
+
+
+def _places(network: Network, coordinates: Floats) -> Places:
+    return np.asarray(coordinates[:, 0] + 1j * network.frame.sense * coordinates[:, 1])
+
+
 def _plane(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
-    if not np.isnan(coordinates[:, :2]).any():
+    given = _places(network, coordinates)
+    unknown, free = np.isnan(given), not anchored[:2].any()
+    if not unknown.any():
         return set()
     seen = network.observations
     heights, part = relative_heights(seen, coordinates)
     rise = np.where(
         part[seen.start] == part[seen.end], heights[seen.end] - heights[seen.start], np.nan
     )
-    sense, unknown = network.frame.sense, np.isnan(coordinates[:, 0] + coordinates[:, 1])
-    sights = plane_sights(network, rise)
-    given = np.intersect1d(np.flatnonzero(~unknown), [sights.start, sights.end])
-    places = coordinates[given, 0] + 1j * sense * coordinates[given, 1]
-    known = dict(zip(given.tolist(), places.tolist(), strict=True))
-    free = not anchored[:2].any()
-    drawing = draw(sights.bearing_on(unknown), known, free=free)
-    found = drawing.world.found
-    fixed = (network.points.roles[given, :2] == Role.FIXED).all(axis=1)
-    if len(drawing.world.conflicts) > len(found) / 4 and not fixed.all():
-        # The given approximations are too rough to build on, so start from as few as will do.
-        trusted = {point: known[point] for point in given[_spread(places, fixed)].tolist()}
-        afresh = draw(sights, trusted, free=free)
-        conflicts = sum(unknown[point] for point in afresh.world.conflicts)
-        complete = all(point in afresh.world.places for point in found)
-        if complete and conflicts < len(drawing.world.conflicts) and _agrees(afresh, known):
-            drawing = afresh
-
-    places = np.array([drawing.world.places[point] for point in found], np.complex128)
-    old = coordinates[found, :2]
-    new = np.column_stack([places.real, sense * places.imag])
-    coordinates[found, :2] = np.where(np.isnan(old), new, old)
+    sights, fixed = plane_sights(network, rise), (network.points.roles[:, :2] == Role.FIXED)
+    # Point by point is slow, but better at finding the blunders of a small network.
+    places = traversed(sights, given, free=free) if unknown.sum() > BATCH else given
+    drawing = _drawing(sights, places, fixed.all(axis=1), free=free)
+    if drawing.world.conflicts and places is not given:
+        places, drawing = given, _drawing(sights, given, fixed.all(axis=1), free=free)
+    found = [point for point in drawing.world.found if unknown[point]]
+    places[found] = [drawing.world.places[point] for point in found]
+    new = np.column_stack([places.real, network.frame.sense * places.imag])
+    np.copyto(
+        coordinates[:, :2], new, where=np.isnan(coordinates[:, :2]) & ~np.isnan(places)[:, None]
+    )
     return drawing.mirrored.intersection(found)
+
+
+def _drawing(sights: Sights, places: Places, fixed: Bools, *, free: bool) -> Drawing:
+    """Draw the points that have no place yet, one by one."""
+    unknown, sighted = np.isnan(places), np.zeros(len(places), np.bool_)
+    sighted[sights.start] = sighted[sights.end] = True
+    given = np.flatnonzero(sighted & ~unknown)
+    known = dict(zip(given.tolist(), places[given].tolist(), strict=True))
+    drawing = draw(sights.bearing_on(unknown), known, free=free)
+    found, conflicts = drawing.world.found, drawing.world.conflicts
+    if len(conflicts) > len(found) / 4 and not fixed[given].all():
+        # The given approximations are too rough to build on, so start from as few as will do.
+        trusted = given[_spread(places[given], fixed[given])].tolist()
+        afresh = draw(sights, {point: known[point] for point in trusted}, free=free)
+        fewer = sum(unknown[point] for point in afresh.world.conflicts) < len(conflicts)
+        complete = all(point in afresh.world.places for point in found)
+        if complete and fewer and _agrees(afresh, known):
+            return afresh
+    return drawing
 
 
 def _spread(places: Places, chosen: Bools) -> Bools:
