@@ -163,3 +163,24 @@ def test_a_blunder_among_correlated_observations(rng):
     assert result.suspects["test"].iloc[0] ** 2 == pytest.approx(
         result.chi_square - without.chi_square
     )
+
+
+def test_an_innocent_neighbour_of_two_blunders_is_cleared_or_names_them(rng):
+    for _ in range(40):
+        table, _ = levelling_table(rng, 25, 70)
+        point = rng.integers(25)
+        near = np.flatnonzero((table["from"] == point) | (table["to"] == point))
+        if len(near) < 3:
+            continue
+        wrong = rng.choice(near, 2, replace=False)
+        table.loc[wrong, "dh"] += rng.choice([-1, 1], 2) * [0.1, 0.16]
+        suspects = pp.adjust(table, level=0.9999).suspects
+        assert len(suspects) == 2
+        for suspect, others in suspects["alternatives"].items():
+            assert {str(suspect), *others.split(", ")} & set(map(str, wrong))
+
+
+def test_the_verdict_says_that_the_list_of_suspects_is_full(rng):
+    table, _ = levelling_table(rng, 300, 1500)
+    table.loc[400::25, "dh"] += np.geomspace(0.1, 10, 44)
+    assert "more than 30 blunders" in pp.adjust(table).verdict

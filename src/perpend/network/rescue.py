@@ -12,10 +12,11 @@ import numpy as np
 from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.network.design import Design
+from perpend.network.hypotheses import Suspect
 from perpend.network.links import PLAN, find_links
 from perpend.network.model import NO_POINT, Frame, Network, Role
 from perpend.network.precision import precision_of
-from perpend.network.snooping import Suspect, blunder_in, released
+from perpend.network.snooping import blunder_in, released
 from perpend.network.solve import Solution, StuckError, solve
 
 # From this σ̂₀/σ₀ on, the iteration may have ended in a wrong minimum, with a point folded over.
@@ -46,7 +47,11 @@ def solve_persistently(network: Network, coordinates: Floats) -> Attempt:
         if attempt := _afresh(network, coordinates) or _past_obstacle(network, coordinates):
             return attempt
         raise
-    if not solution.design.linear and not _fits(solution):
+    if solution.design.linear or _fits(solution):
+        return Attempt(network, solution)
+    from perpend.network.approximate import is_confirmed
+
+    if not is_confirmed(network, coordinates):
         _check_handedness(network, coordinates)
         attempt = _afresh(network, coordinates)
         if attempt and attempt.solution.sum_of_squares < solution.sum_of_squares / 2:

@@ -17,6 +17,7 @@ from perpend import progress
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.linear.sparse import SparseFactor, factorize
+from perpend.linear.sparse_pattern import Pattern
 from perpend.network.datum import Datum, Parts, find_datum
 from perpend.network.design import Design
 from perpend.network.model import NO_POINT, Network
@@ -87,8 +88,11 @@ class Solution:
         return sum_of_squares(self.weights, self.residual)
 
 
-def solve(network: Network, coordinates: Floats) -> Solution:
-    """Adjust `network` from the approximate (n, 3) `coordinates`, where NaN counts as 0."""
+def solve(network: Network, coordinates: Floats, pattern: Pattern | None = None) -> Solution:
+    """Adjust `network` from the approximate (n, 3) `coordinates`, where NaN counts as 0.
+
+    The `pattern` of an earlier factor for the same unknowns saves ordering them again.
+    """
     design, weights = Design(network), weights_of(network)
     start = design.first_state(coordinates)
     misfit, derivatives = design.evaluate(start)
@@ -97,7 +101,7 @@ def solve(network: Network, coordinates: Floats) -> Solution:
     matrix = design.matrix(derivatives)
     datum = find_datum(network, design, start, matrix)
     pins = np.zeros(len(design.unknowns), np.bool_) if datum is None else datum.pins(start)
-    factor = factorize(matrix, weights, held=pins)
+    factor = factorize(matrix, weights, pattern=pattern, held=pins)
     first = Solution(network, design, weights, datum, start, start, matrix, factor, misfit, 0)
     if not pins[factor.dependent].all():
         _check_spread(first, pins)

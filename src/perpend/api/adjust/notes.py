@@ -33,7 +33,8 @@ def verdict(
         first = subject_of(solution.network, suspects[0].hypothesis).phrase
         if len(suspects) == 1:
             return f"There is probably a blunder: check {first}."
-        return f"There are probably {len(suspects)} blunders: check {first} first."
+        more = "" if analysis.snooping.complete else "more than "
+        return f"There are probably {more}{len(suspects)} blunders: check {first} first."
     if test_passed is False and analysis.ratio > POOR_FIT:
         return "The observations do not fit together, and no few blunders explain it."
     concerns = list(_concerns(analysis, loops, lines, test_passed))

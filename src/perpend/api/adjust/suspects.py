@@ -8,6 +8,7 @@ import pandas as pd
 
 from perpend.api.adjust.tables import KIND_NAMES
 from perpend.network.analysis import Analysis
+from perpend.network.hypotheses import HINT_DEVIATIONS, SIGNED, Suspect
 from perpend.network.model import (
     AXES,
     NO_POINT,
@@ -18,7 +19,6 @@ from perpend.network.model import (
     Network,
     Unit,
 )
-from perpend.network.snooping import HINT_DEVIATIONS, SIGNED, Suspect
 from perpend.phrases import listed
 
 COLUMNS = ("kind", "from", "to", "blunder", "sigma", "unit", "test", "hint", "alternatives")
