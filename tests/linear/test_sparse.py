@@ -145,3 +145,11 @@ def test_no_unknowns():
     factor = factorize(design, np.ones(2))
     assert factor.solve(np.empty(0)).shape == (0,)
     assert factor.row_images(design).shape == (0,)
+
+
+def test_a_large_random_graph_is_refused_before_it_is_ordered(rng):
+    size = 60_000
+    start = np.tile(np.arange(size), 3)
+    design = differences(start, (start + rng.integers(1, size, len(start))) % size, size)
+    with pytest.raises(InputError, match="as if at random"):
+        factorize(design, np.ones(len(start)))

@@ -21,6 +21,11 @@ WIDEST_PANEL = 48
 PADDING = 0.15
 # 8 GB for the factor, and as much for its selected inverse.
 MOST_ENTRIES = 1_000_000_000
+# Cut a map into regions, and each borders on six others. Where it is `MOST_BORDERS`, the factor
+# has thousands of full columns, and for many unknowns merely ordering them would take minutes.
+REGIONS = 2_000
+MOST_BORDERS = 50
+_BUSY = 100  # An unknown with more ties, such as a base station, belongs to no region.
 
 
 class Pattern(NamedTuple):
@@ -38,6 +43,8 @@ class Pattern(NamedTuple):
 def analyse(matrix: csr_array) -> Pattern:
     """Lay out the factor of any matrix with the stored entries of the symmetric `matrix`."""
     starts, columns = matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp)
+    if len(starts) > 10 * REGIONS:
+        _refuse_tangle(starts, columns)
     order = _minimum_degree(starts, columns)
     parent = _elimination_tree(starts, columns, order, _inverse(order))
     rank = _postorder(parent)
@@ -62,6 +69,39 @@ def analyse(matrix: csr_array) -> Pattern:
     _list_rows(starts, columns, order, place, node, node_parent, row_start[:-1].copy(), rows)
     panel_start = np.append(0, np.cumsum(widths * heights))
     return Pattern(order, place, node, first, row_start, rows, panel_start)
+
+
+def _refuse_tangle(starts: Ints, columns: Ints) -> None:
+    size = len(starts) - 1
+    seeds = np.random.default_rng(0).choice(size, REGIONS, replace=False)
+    borders = _borders(starts, columns, seeds).sum() / REGIONS
+    if borders > MOST_BORDERS:
+        raise InputError(
+            f"The observations tie the {size:,} unknowns together as if at random: a region of "
+            f"the network borders on {borders:,.0f} others, and the limit is {MOST_BORDERS}. "
+            "Check that each row has its own point names, or adjust the network in parts."
+        )
+
+
+@kernel
+def _borders(starts: Ints, columns: Ints, seeds: Ints) -> Bools:
+    """Grow a region from each seed, breadth first, and mark the pairs of regions that meet."""
+    region, queue = np.zeros(len(starts), np.intp) - 1, np.zeros(len(starts), np.intp)
+    meeting = np.zeros((len(seeds), len(seeds)), np.bool_)
+    for k in range(len(seeds)):
+        region[seeds[k]], queue[k] = k, seeds[k]
+    done, found = 0, len(seeds)
+    while done < found:
+        i, done = queue[done], done + 1
+        for entry in range(starts[i], starts[i + 1]):
+            j = columns[entry]
+            if max(starts[i + 1] - starts[i], starts[j + 1] - starts[j]) > _BUSY:
+                continue
+            if region[j] < 0:
+                region[j], queue[found], found = region[i], j, found + 1
+            elif region[j] != region[i]:
+                meeting[region[i], region[j]] = True
+    return meeting
 
 
 def _inverse(permutation: Ints) -> Ints:
