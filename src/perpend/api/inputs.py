@@ -1,7 +1,7 @@
 """Any table that a user may pass, as a pandas frame."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from os import PathLike
 from typing import Any
@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from perpend.blocks.base import Blocks
+from perpend.blocks.files import FileSet, names_files
+from perpend.blocks.local import numbered
 from perpend.errors import InputError
-from perpend.formats.table import TableFile, read_file
+from perpend.formats.source import Source
+from perpend.formats.table import Location, ReadOptions, TableFile, read_file
 from perpend.phrases import listed
 
 # A pandas, polars or Arrow table, a NumPy array, a mapping of columns, a list of rows, or a path.
@@ -43,6 +47,29 @@ def as_table(data: Data) -> Input:
 def is_dask(data: Data) -> bool:
     """Tell whether `data` is a Dask frame, series or array, without importing Dask."""
     return type(data).__module__.startswith("dask.") and hasattr(data, "npartitions")
+
+
+def is_spread(data: Data) -> bool:
+    """Tell whether Dask is to work on `data`: its own, or files that were given to its workers."""
+    return isinstance(data, Blocks) or is_dask(data)
+
+
+def is_large(data: Data) -> bool:
+    """Tell whether `data` is to be read in blocks: a large file or several, or blocks already."""
+    if isinstance(data, FileSet | Blocks):
+        return True
+    return names_files(data) and FileSet.find(data).streams
+
+
+def read_numbered(
+    path: Location | Source,
+    options: ReadOptions,
+    first: int,
+    text: Callable[[str], object] | None = None,
+) -> TableFile:
+    """Read a file whole, with its rows numbered from `first`."""
+    file = read_file(path, options, text=text)
+    return replace(file, frame=file.frame.set_axis(numbered(first, len(file.frame), first)))
 
 
 def _as_frame(data: Data) -> pd.DataFrame:

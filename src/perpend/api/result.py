@@ -16,6 +16,10 @@ class Result(ABC):
     def summary(self) -> Summary:
         """Return the verdict, notes, figures and tables that every output is made from."""
 
+    def for_picture(self, kind: str | None = None) -> "Result":
+        """Return the result that the picture `kind`, or those offered unasked, are drawn from."""
+        return self
+
     def __repr__(self) -> str:
         from perpend.output.text import as_text
 
@@ -25,4 +29,4 @@ class Result(ABC):
         from perpend.api.pictures import pictures
         from perpend.output.report.notebook import as_block
 
-        return as_block(self.summary(), list(pictures(self)))
+        return as_block(self.summary(), list(pictures(self.for_picture())))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from perpend.cli.options import File, Output, Reading
+from perpend.cli.options import File, Output, Reading, Scheduler
 from perpend.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def embed(
     max_steps: int | None = None,
     tolerance: float | None = None,
     seed: int = 0,
+    scheduler: str | None = None,
     reading: Reading = Reading(),  # noqa: B008
     output: Output = Output(),  # noqa: B008
 ) -> None:
@@ -67,11 +68,15 @@ def embed(
         max_steps: The most steps that the descent may take.
         tolerance: Stop at a step that gains less than this share of the stress.
         seed: Fixes the search and the samples.
+        scheduler: The address of a Dask scheduler, whose workers then read the files.
     """
     if dissimilarities and pairs:
         raise InputError(
             "The file is either a matrix or a list. Give one of --dissimilarities and --pairs."
         )
+    if scheduler and (dissimilarities or pairs):
+        raise InputError("--scheduler is for a table of rows. Map dissimilarities without it.")
+    files = reading.files(file) if scheduler else None
 
     def job() -> "Embedding":
         from perpend.api.embed import embed
@@ -85,7 +90,7 @@ def embed(
         elif pairs:
             given = {"pairs": reading.table(file, text=names_an_end)}
         else:
-            given = {"data": reading.table(file)}
+            given = {"data": cluster.spread(files) if files else reading.table(file)}
         new = place and reading.table(place, text=None if "data" in given else names_an_end)
         other = align and reading.table(align)
         result = embed(
@@ -109,7 +114,9 @@ def embed(
         )
         return _with_more(result, new, other, stress_by_dims)
 
-    output.deliver(job, inputs=[file, weights, variables, place, align])
+    with Scheduler(scheduler) as cluster:
+        tables = files.paths if files else [file]
+        output.deliver(job, inputs=[*tables, weights, variables, place, align])
 
 
 def _with_more(result: "Embedding", new: Any, other: Any, most_dims: int | None) -> "Embedding":

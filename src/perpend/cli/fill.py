@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from perpend.cli.options import File, Output, Reading
+from perpend.cli.options import File, Output, Reading, Scheduler
 from perpend.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def fill(
     label: str | None = None,
     ignore: tuple[str, ...] = (),
     seed: int = 0,
+    scheduler: str | None = None,
     reading: Reading = Reading(),  # noqa: B008
     output: Output = Output(),  # noqa: B008
 ) -> None:
@@ -51,14 +52,16 @@ def fill(
         label: The column that names the rows.
         ignore: A column to leave alone. May be repeated.
         seed: Settles ties and all else that is random.
+        scheduler: The address of a Dask scheduler, whose workers then read the files.
     """
     weight_of = dict(map(_weight, weights))
+    files = reading.files(file) if scheduler else None
 
     def job() -> "Filling":
         from perpend.api.fill import fill
 
         return fill(
-            reading.table(file),
+            cluster.spread(files) if files else reading.table(file),
             rule=rule,
             columns=columns or None,
             match=match or None,
@@ -73,7 +76,8 @@ def fill(
             seed=seed,
         )
 
-    output.deliver(job, inputs=[file])
+    with Scheduler(scheduler) as cluster:
+        output.deliver(job, inputs=files.paths if files else [file])
     if not output.output and not output.json and sys.stdout.isatty():
         print("\nNothing was written. To keep the filled table, add -o FILE.")
 

@@ -1,11 +1,12 @@
 """`perpend fit`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from perpend.cli.options import File, Output, Reading
+from perpend.cli.options import File, Output, Reading, Scheduler
 from perpend.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ def fit(
     file: File,
     formula: str,
     /,
-    *,
+    *more: Annotated[str, Parameter(show=False)],
     weights: str | None = None,
     intercept: bool = True,
     method: Literal["ols", "ridge", "huber"] = "ols",
@@ -37,13 +38,14 @@ def fit(
     fill: Annotated[bool, Parameter(negative=())] = False,
     draws: int = 20,
     seed: int = 0,
+    scheduler: str | None = None,
     reading: Reading = Reading(),  # noqa: B008
     output: Output = Output(),  # noqa: B008
 ) -> None:
     """Fit a regression, with its diagnostics.
 
     Args:
-        file: The table.
+        file: The table; or several files as one, by a pattern like 'data/*.parquet' or a folder.
         formula: The model in R's notation, such as "y ~ log(x) + group".
         weights: The column of precisions, 1/variance. A weight of 0 leaves the row out.
         intercept: Whether the model has a constant.
@@ -65,7 +67,19 @@ def fit(
         fill: Fill the gaps several times from the nearest rows, and pool the fits.
         draws: How many times to fill.
         seed: The seed of the filling.
+        scheduler: The address of a Dask scheduler, whose workers then read the files.
     """
+    if "~" in str(file)[1:] and "~" not in formula and not os.path.lexists(file):
+        raise InputError(f'The file comes before the formula: perpend fit FILE "{file}".')
+    *others, formula = formula, *more  # A shell has expanded the pattern.
+    if others and ("~" not in formula or not all(map(os.path.exists, others))):
+        raise InputError('Put the formula last, and in quotation marks: FILE "y ~ a + b".')
+    files = reading.files(file, *map(Path, others))
+    if (fill or compare) and (scheduler or (files.streams and not files.fits)):
+        raise InputError(
+            f"--{'fill' if fill else 'compare'} needs all rows in memory, so it cannot be used on "
+            "files that are read in blocks. Leave it out, or give one file of a sample of the rows."
+        )
     if any("=" not in pair for pair in baseline):
         raise InputError("Write baseline as COLUMN=LEVEL, like group=control.")
     if fill and (predict or invert or test or compare):
@@ -89,7 +103,9 @@ def fit(
     def job() -> "Result":
         import perpend
 
-        table = reading.table(file)
+        table: Any = cluster.spread(files) if scheduler else files
+        if not scheduler and (fill or compare or not files.streams):
+            table = reading.table(file)
         if fill:
             from perpend.api.pooled import fill_for_formula
 
@@ -105,4 +121,5 @@ def fit(
             compare=None if compare is None else perpend.fit(compare, table, **other),
         )
 
-    output.deliver(job, inputs=[file, predict])
+    with Scheduler(scheduler) as cluster:
+        output.deliver(job, inputs=[*files.paths, predict])

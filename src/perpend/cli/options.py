@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +14,8 @@ from perpend.errors import InputError
 
 if TYPE_CHECKING:
     from perpend.api.result import Result
+    from perpend.blocks.base import Blocks
+    from perpend.blocks.files import FileSet
     from perpend.formats.source import Source
     from perpend.formats.table import ReadOptions, TableFile
 
@@ -59,13 +62,40 @@ class Reading:
 
         Columns whose header satisfies `text` stay as they were typed.
         """
-        import pandas as pd
+        from perpend.api.inputs import read_numbered
 
-        from perpend.formats.table import read_file
+        return read_numbered(path, self.options(), 1, text)
 
-        file = read_file(path, self.options(), text=text)
-        numbers = pd.RangeIndex(1, len(file.frame) + 1, name="row")
-        return replace(file, frame=file.frame.set_axis(numbers))
+    def files(self, *paths: Path) -> "FileSet":
+        """Return the files that paths, patterns and folders stand for."""
+        from perpend.blocks.files import FileSet
+
+        found = FileSet.find(paths if paths[1:] else paths[0])
+        return replace(found, options=self.options(), first=1)
+
+
+@dataclass
+class Scheduler:
+    """The Dask scheduler at `address`, if any. It is first called on when files are `spread`."""
+
+    address: str | None
+    _open: ExitStack = field(default_factory=ExitStack)
+
+    def __enter__(self) -> "Scheduler":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def spread(self, files: "FileSet") -> "Blocks":
+        """Return `files` as a table that the workers read."""
+        from perpend.blocks.cluster import SpreadFiles, connected
+
+        if not all(path.is_file() for path in files.paths if path.exists() or str(path) == "-"):
+            raise InputError("The workers of a scheduler cannot read a pipe. Name a file.")
+        opened = files.open()
+        self._open.enter_context(connected(str(self.address)))
+        return SpreadFiles(opened)
 
 
 @Parameter(name="*", group="Output")

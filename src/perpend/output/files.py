@@ -6,11 +6,13 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
+from perpend.blocks.long import LongSummary
 from perpend.errors import InputError, check_choice, import_extra
 from perpend.output.atomic import check_writable
 from perpend.output.cells import arrow_columns, flat_frame
 from perpend.output.csv import write_csv
 from perpend.output.json import json_pieces
+from perpend.output.long import LONG_SUFFIXES, write_long
 from perpend.output.patched import patch_of, patched_text
 from perpend.output.xlsx import frame_sheet, summary_sheets, workbook_bytes
 from perpend.phrases import listed
@@ -43,6 +45,17 @@ def chosen_table(summary: Summary, key: str | None) -> Table:
 
 def write_data(summary: Summary, suffix: str, stream: BinaryIO, key: str | None) -> list[str]:
     """Write `summary`, or the one table that the format holds, and return notes."""
+    if isinstance(summary, LongSummary):
+        if suffix in LONG_SUFFIXES and (key or summary.main) in summary.long:
+            return write_long(summary.long[str(key or summary.main)], suffix, stream)
+        if suffix == ".xlsx" and (key or summary.main) in summary.long:
+            raise InputError(
+                f"The table {key or summary.main} is written a block at a time, which a workbook "
+                f"cannot be. The formats for it are {listed(LONG_SUFFIXES)}."
+            )
+        if key is not None:
+            check_choice("table", key, [*(table.key for table in summary.tables), *summary.long])
+        key = None if key in summary.long else key
     table = chosen_table(summary, key)
     if suffix == ".json":
         stream.writelines(json_pieces(summary))

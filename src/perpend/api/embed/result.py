@@ -12,7 +12,7 @@ from perpend.api.embed.placer import Placer
 from perpend.api.embed.prepared import Prepared
 from perpend.api.embed.summary import summarise
 from perpend.api.embed.variables import all_columns, arrows
-from perpend.api.inputs import Data
+from perpend.api.inputs import Data, is_dask
 from perpend.api.result import Result
 from perpend.arrays import Floats
 from perpend.embedding import trust
@@ -143,13 +143,18 @@ class Embedding(Result):
         except GapError:
             return None
 
-    def place(self, new: Data) -> Floats:
+    def place(self, new: Data) -> Data:
         """Return the coordinates, (m, dims), of new objects. The map does not move.
 
         On a table's map, `new` has the same columns. Otherwise it has a row for each new object
         with its dissimilarities to those of the map, or is a list of such pairs. Each object is
         placed by itself, where its own stress is lowest; on a classical map, by projection.
+        Dask input gives a lazy Dask array.
         """
+        if is_dask(new):
+            from perpend.api.embed.lazy import placed
+
+            return placed(self.placer, new)
         return self.placer(new)
 
     def neighbourhoods(self, k: int | None = None) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from perpend.api.embed.prepared import Prepared
 from perpend.api.embed.result import Embedding
 from perpend.api.embed.tables import from_table
 from perpend.api.embed.variables import with_variables
-from perpend.api.inputs import Data, Names, find_column, find_columns
+from perpend.api.inputs import Data, Names, find_column, find_columns, is_spread
 from perpend.arrays import Floats
 from perpend.embedding.descent import SOLVERS
 from perpend.embedding.limits import MOST_DIMS
@@ -56,6 +56,7 @@ def embed(
 
     Args:
         data: A table, whose rows are the objects. It may have categories, dates and gaps.
+            Of a Dask frame or array, a sample is mapped and all rows are placed lazily.
         dissimilarities: A square, triangular or condensed matrix, or a file. NaN is a gap.
         pairs: A table with the columns from, to, dissimilarity and optionally weight.
         method: What is minimised: "sammon", "metric", "classical" or "nonmetric".
@@ -76,6 +77,11 @@ def embed(
         tolerance: The descent stops at a step that gains less than this share of the stress.
         seed: Fixes the search and the samples.
     """
+    if is_spread(data):
+        same = {name: value for name, value in locals().items() if name != "data"}
+        from perpend.api.embed.lazy import embed_spread
+
+        return embed_spread(embed, data, same)
     settings = Settings(method, dims, solver, None, seed, max_steps, tolerance, exact, spectrum)
     _check(settings)
     if sum(given is not None for given in (data, dissimilarities, pairs)) != 1:

@@ -10,7 +10,7 @@ from perpend import progress
 from perpend.api.fill.donors import Donors, Roles, assign_roles, luck_by_label, rows_of
 from perpend.api.fill.result import Filling, flag_name
 from perpend.api.fill.tables import Given
-from perpend.api.inputs import Data, Names
+from perpend.api.inputs import Data, Names, is_spread
 from perpend.dissimilarity.mixed import Metric
 from perpend.dissimilarity.scaling import fit_scaling
 from perpend.errors import InputError, check_choice, check_whole
@@ -46,7 +46,8 @@ def fill(
     Parameters
     ----------
     data
-        A pandas, polars or Arrow table, a NumPy array or a path. It is not changed.
+        A pandas, polars or Arrow table, a NumPy array or a path. It is not changed. A Dask
+        frame or array is filled lazily, from one pool of donors.
     rule
         Which rows may donate. "row": complete rows, one for all of a row's gaps. "cell": rows
         that have the gap's column and all that its row has. "shared": rows that have the gap's
@@ -71,6 +72,11 @@ def fill(
     seed
         Settles ties and all else that is random.
     """
+    if is_spread(data):
+        same = {name: value for name, value in locals().items() if name != "data"}
+        from perpend.api.fill.lazy import fill_spread
+
+        return fill_spread(fill, data, same)
     check_choice("rule", rule, ("auto", *RULES))
     check_whole("seed", seed, least=0)
     if neighbours is None:

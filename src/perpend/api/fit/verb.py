@@ -1,31 +1,23 @@
 """The verb `fit`."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from perpend.api.fit.arrays import from_arrays
+from perpend.api.fit.estimate import estimate
 from perpend.api.fit.options import Options, choose_covariance
 from perpend.api.fit.result import Fit
-from perpend.api.fit.source import HeldSource, PerRow
+from perpend.api.fit.source import PerRow
 from perpend.api.fit.tables import Roles, from_table
-from perpend.api.inputs import Data, Names
+from perpend.api.inputs import Data, Names, is_dask, is_large
 from perpend.api.result import Result
 from perpend.errors import InputError
-from perpend.linear.factor import Factor, NotFiniteError
+from perpend.linear.factor import NotFiniteError
 from perpend.parallel import serial_blas
-from perpend.regression import sandwich
-from perpend.regression.huber import huber
-from perpend.regression.model import Model, least_squares
-from perpend.regression.ridge import best_penalty, penalty_units, ridge
-from perpend.regression.rows import HeldRows
-from perpend.regression.solve import solve
-
-# Weights within this ratio leave every row at least half of its digits.
-_STIFF = 1e16
 
 
 def fit(
@@ -53,7 +45,8 @@ def fit(
 
     Args:
         formula: A formula in R's notation, or X as an array or table.
-        data: A table or the path of one; with X, the response y.
+        data: A table or the path of one; with X, the response y. A pattern, a folder, a list of
+            paths, a large file and a Dask frame or array are read in blocks.
         weights: Precisions, 1/variance, as a column's name or one value a row. 0 leaves a row out.
         intercept: Whether to add a constant column. A formula can also remove it, with "- 1".
         method: "ols" for least squares, "ridge" or "huber".
@@ -76,26 +69,41 @@ def fit(
 
     covariance = choose_covariance(covariance, cluster, lags)
     options = Options(method, solver, covariance, lags, penalty, scale, level)
-    x = _as_matrix(formula) if label is None and ignore is None and baseline is None else None
-    with serial_blas():
-        try:
-            if x is None:
-                roles = Roles(weights, cluster, baseline, label, ignore)
-                return _estimate(from_table(formula, data, intercept, roles), options)
-            try:
-                source = from_arrays(x, data, intercept, weights, cluster, search=False)
-                return _estimate(source, options)
-            except NotFiniteError:
-                source = from_arrays(x, data, intercept, weights, cluster, search=True)
-                return _estimate(source, options)
-        except NotFiniteError:
-            raise InputError(
-                "Some values or weights are too extreme to square, beyond about 1e±150. "
-                "Correct them, or use another unit."
-            ) from None
+    roles = Roles(weights, cluster, baseline, label, ignore)
+    with _computing():
+        if is_dask(formula) or is_dask(data) or (isinstance(formula, str) and is_large(data)):
+            from perpend.api.fit.streaming import fit_large
+
+            return fit_large(formula, data, intercept, roles, options, _fit_held)
+        return _fit_held(formula, data, intercept, roles, options)
 
 
 _OPTIONS = frozenset(fit.__kwdefaults__ or ())
+
+
+@contextmanager
+def _computing() -> Iterator[None]:
+    try:
+        with serial_blas():
+            yield
+    except NotFiniteError:
+        raise InputError(
+            "Some values or weights are too extreme to square, beyond about 1e±150. "
+            "Correct them, or use another unit."
+        ) from None
+
+
+def _fit_held(
+    model: str | Data, data: Data, intercept: bool, roles: Roles, options: Options
+) -> Fit:
+    plain = roles.label is None and roles.ignore is None and roles.baseline is None
+    if (x := _as_matrix(model) if plain else None) is None:
+        return estimate(from_table(model, data, intercept, roles), options)
+    arrays = partial(from_arrays, x, data, intercept, roles.weights, roles.cluster)
+    try:
+        return estimate(arrays(search=False), options)
+    except NotFiniteError:
+        return estimate(arrays(search=True), options)
 
 
 def _as_matrix(x: Data) -> np.ndarray | None:
@@ -103,46 +111,3 @@ def _as_matrix(x: Data) -> np.ndarray | None:
     if isinstance(x, np.ndarray) and x.dtype.kind in "fiub" and not np.ma.isMaskedArray(x):
         return np.asarray(x)
     return None
-
-
-def _estimate(source: HeldSource, options: Options) -> Fit:
-    rows = source.rows
-    plain = solve(rows, intercept=source.intercept, solver=options.solver)
-    _check_rank(rows, plain)
-    if options.method == "huber":
-        model, reweighting = huber(rows, plain, options.solver)
-        return Fit(source, options, model, _reweighting=reweighting)
-    if options.method == "ridge":
-        units = penalty_units(plain, standard=options.scale == "standard")
-        penalty = best_penalty(rows, plain, units) if options.penalty is None else options.penalty
-        return Fit(source, options, ridge(plain, units, penalty), penalty=float(penalty))
-    lags = options.lags
-    if options.covariance == "newey-west" and lags is None:
-        lags = sandwich.usual_lags(rows.count)
-    return Fit(source, options, _errors(source, least_squares(plain), options, lags), lags=lags)
-
-
-def _check_rank(rows: HeldRows, plain: Factor) -> None:
-    """Refuse a rank of 0, and one that is low only because a few weights drown all the others."""
-    if not plain.rank:
-        raise InputError("Every column of the model is 0, so there is nothing to fit.")
-    weights = rows.weights
-    if weights is None or weights.max() / _STIFF < weights.min() or not len(plain.aliased):
-        return
-    if solve(replace(rows, weights=None), intercept=plain.intercept).rank > plain.rank:
-        raise InputError(
-            f"The weights run from {weights.min():.3g} to {weights.max():.3g}, so that the lighter "
-            "rows are lost in rounding. Lower the largest: 1e10 times the rest pins a row already."
-        )
-
-
-def _errors(source: HeldSource, model: Model, options: Options, lags: int | None) -> Model:
-    if options.covariance == "classical" or not model.sigma > 0:
-        return model
-    if source.clusters is not None:
-        return sandwich.clustered(source.rows, model, source.clusters)
-    if lags is None:
-        return sandwich.heteroskedastic(source.rows, model, options.covariance)
-    if lags >= model.count:
-        raise InputError(f"lags must be fewer than the {model.count:,} rows, not {lags:,}.")
-    return sandwich.newey_west(source.rows, model, lags)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # By name, so that drawing one verb's result does not import the other verbs.
 _MODULES = {
     "Fit": "fit",
+    "StreamedFit": "coefficients",
     "Adjustment": "adjust",
     "Embedding": "embed",
     "Filling": "fill",
@@ -47,6 +48,7 @@ def plot(
     `color` colours a map by one of its `columns`, or by "stress".
     """
     check_choice("library", library, ("plotly", "matplotlib"))
+    result = result.for_picture(kind) if isinstance(result, Result) else result
     if color is not None:
         from perpend.api.pictures.embed import coloured
 
@@ -63,13 +65,14 @@ def plot(
 def render(result: Result, suffix: str, picture: str | None = None) -> bytes:
     """Return the whole report for ".html", or one picture for ".png" or ".svg"."""
     if suffix != ".html":
-        image: bytes = _static().as_image(*_ready(result, picture), suffix)
+        image: bytes = _static().as_image(*_ready(result.for_picture(picture), picture), suffix)
         return image
     from perpend.output.report.page import as_page
 
-    module = _module(result)
-    flagged: Mapping[str, Bools] = module.flagged(result) if module else {}
-    drawn = {kind: draw() for kind, draw in pictures(result).items()}
+    shown = result.for_picture()
+    module = _module(shown)
+    flagged: Mapping[str, Bools] = module.flagged(shown) if module else {}
+    drawn = {kind: draw() for kind, draw in pictures(shown).items()}
     return as_page(result.summary(), drawn, flagged)
 
 

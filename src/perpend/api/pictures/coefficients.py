@@ -1,4 +1,4 @@
-"""Coefficients with their intervals: one picture of a fit, and the only one of a pooled fit."""
+"""Coefficients with their intervals: one picture of a fit, and the only one that needs no rows."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -12,6 +12,7 @@ from perpend.arrays import Bools
 from perpend.picture import Axis, Lines, Panel, Picture, Points, Words, places, segments
 
 if TYPE_CHECKING:
+    from perpend.api.fit import Fit
     from perpend.api.pooled import PooledFit
 
 _MOST_TERMS = 24
@@ -20,13 +21,13 @@ _ROW_HEIGHT = 34
 _MOST_RATIO = 30
 
 
-def pictures(fit: "PooledFit") -> Mapping[str, Callable[[], Picture]]:
-    """Return the one picture of a pooled fit."""
+def pictures(fit: "PooledFit | Fit") -> Mapping[str, Callable[[], Picture]]:
+    """Return the one picture of a pooled fit, or of one that was read in blocks."""
     return {"coefficients": partial(coefficients, fit.terms, fit.level)}
 
 
-def flagged(fit: "PooledFit") -> dict[str, Bools]:
-    """Return nothing: a pooled fit has no table of rows."""
+def flagged(fit: "PooledFit | Fit") -> dict[str, Bools]:
+    """Return nothing: the page has no table of rows."""
     return {}
 
 

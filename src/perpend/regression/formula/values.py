@@ -95,6 +95,13 @@ def arguments(call: Node) -> dict[str, Node]:
     return bound
 
 
+def learns(node: Node) -> bool:
+    """Tell whether `node` calls a function whose value in one row depends on the other rows."""
+    if node.kind != "call" or node.value not in LEARNING_FUNCTIONS:
+        return False
+    return node.value != "poly" or not _whole(arguments(node), "raw", 0, 1, 0)
+
+
 @dataclass(frozen=True)
 class Evaluator:
     """Computes variables on `count` rows without gaps.
