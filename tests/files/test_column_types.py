@@ -183,3 +183,8 @@ def test_columns_read_together_are_read_as_they_are_alone():
     kinds = "int64 float64 float64 str Int64 Int64 Int64 Int64 float64 int64 int64"
     assert [str(each) for each in together.dtypes] == kinds.split() * 30
     assert together["c9"].iloc[-1] == 2**53 + 1
+
+
+def test_the_stray_among_measurements_is_the_one_named():
+    with pytest.raises(InputError, match="line 14: column x holds numbers, but 'oops' is not one"):
+        read("g,x\n" + "".join(f"a,{i}%\n" for i in range(12)) + "a,oops\n")

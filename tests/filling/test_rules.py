@@ -36,7 +36,7 @@ def test_each_rule_equals_its_brute_force_statement(rule, case):
 @given(tables(), st.sampled_from(RULES), st.integers(1, 4))
 def test_weights_groups_and_neighbours_equal_brute_force(case, rule, neighbours):
     table, rng = case
-    weights = {name: rng.choice([0, 0.25, 1, 3]) for name in table}
+    weights = {name: rng.choice([0, 0.25, 1, 3, 10**6]) for name in table}
     groups = rng.integers(2, size=len(table))
     columns = list(table.columns[: rng.integers(1, 8)])
     matched = [name for name in table if name in columns or weights[name]]

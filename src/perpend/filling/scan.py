@@ -13,7 +13,6 @@ from perpend.filling.shortlist import (
     CAP,
     ROUGHNESS,
     VALUE,
-    WEIGHT,
     ZERO,
     Search,
     Shortlist,
@@ -30,22 +29,30 @@ _STRETCH_CELLS = 1 << 16
 
 
 class Scan(NamedTuple):
-    """The donors `members`, as `tiles` (⌈m / 64⌉, p, 64)."""
+    """The donors `members`, as `tiles` (⌈m / 64⌉, p, 64).
+
+    `held` (⌈m / 64⌉, 1, 64) is the weight of each donor's columns, raised by what float32 may
+    lose when weights are taken off it.
+    """
 
     members: Ints
     tiles: Singles
+    held: Singles
 
 
 def lay_out(donors: Floats, pool: Ints, weights: Floats) -> Scan:
     """Prepare `donors[pool]` for scanning."""
     members = np.sort(pool)  # Then tied donors are met in order, and are quick to sort.
-    return Scan(members, rough_tiles(donors, members, weights))
+    tiles = rough_tiles(donors, members, weights)
+    held = np.einsum("tjk,j->tk", tiles == tiles, weights)[:, None]
+    held += ROUGHNESS * (len(weights) + 4) * weights.sum()
+    return Scan(members, tiles, held.astype(np.float32, order="C"))
 
 
 @kernel
 def search_all(search: Search, order: Ints, starts: Ints, scan: Scan) -> None:
     """Find donors for the runs of identical rows `order[starts[r] : starts[r + 1]]`."""
-    members, tiles = scan
+    members, tiles, _ = scan
     runs, stretch = len(starts) - 1, 1 + _STRETCH_CELLS // (WIDTH * tiles.shape[1])
     squares = np.empty((_ROWS, len(tiles), WIDTH), np.float32)
     kept = np.empty(len(members), np.intp)
@@ -54,7 +61,7 @@ def search_all(search: Search, order: Ints, starts: Ints, scan: Scan) -> None:
         for start in range(0, len(tiles), stretch):
             for r in batch:
                 shortlist = open_list(search, order[starts[r]])
-                _measure(shortlist, search.share, tiles, start, stretch, squares, r - first)
+                _measure(search, shortlist, scan, start, stretch, squares, r - first)
         for r in batch:
             shortlist = open_list(search, order[starts[r]])
             count, limit = ZERO, np.float32(np.inf)
@@ -80,24 +87,31 @@ def _nearest_tile(squares: Singles, slot: int) -> int:
 
 @kernel
 def _measure(
+    search: Search,
     shortlist: Shortlist,
-    share: float,
-    tiles: Singles,
+    scan: Scan,
     start: int,
     stretch: int,
     squares: Singles,
     slot: int,
 ) -> None:
     """Write the rough squares to a stretch of tiles; NaN where a donor shares too little."""
-    columns, terms, wanted = shortlist.columns, shortlist.terms, shortlist.wanted
-    enough = wanted * share * (1 - ROUGHNESS * (len(columns) + 4))
+    columns, terms, wanted, tiles = shortlist.columns, shortlist.terms, shortlist.wanted, scan.tiles
+    enough = wanted * search.share * (1 - ROUGHNESS * (len(columns) + 4))
+    # The shared weight is summed over the row's columns or, if those it lacks weigh less, is
+    # what remains of the donor's without them.
+    subtract = wanted > shortlist.unwanted
+    counted, sign = (shortlist.lacking, -1.0) if subtract else (columns, 1.0)
     for t in range(start, min(start + stretch, len(tiles))):
-        total = shared = copies(0)
+        total = copies(0)
         for c in range(len(columns)):
-            cells = load(tiles, t, columns[c])
-            added = plus_term(total, terms[c, VALUE] - cells, terms[c, CAP])
-            total = if_at_most(cells, cells, added, total)  # Only a gap is not at most itself.
-            shared = if_at_most(cells, cells, shared + terms[c, WEIGHT], shared)
+            cells = load(tiles, t, columns[c])  # Only a gap is not at most itself.
+            difference = if_at_most(cells, cells, terms[c, VALUE] - cells, 0)
+            total = plus_term(total, difference, terms[c, CAP])
+        shared = load(scan.held, t, 0) if subtract else copies(0)
+        for j in counted:
+            cells = load(tiles, t, j)
+            shared = shared + if_at_most(cells, cells, sign * search.weights[j], 0)
         if wanted:
             total = if_at_most(enough, shared, total * wanted / shared, np.nan)
         store(squares, slot, t, total)

@@ -24,7 +24,7 @@ _WEIGHT_ROUNDING = 1e-12
 ROUGHNESS = 2.0**-23
 _LARGEST = 1e15
 
-VALUE, WEIGHT, CAP = range(3)
+VALUE, CAP = range(2)
 # Given a literal 0, Numba would compile the kernel that receives it a second time.
 ZERO: Any = np.intp(0)
 
@@ -53,15 +53,18 @@ class Search(NamedTuple):
 class Shortlist(NamedTuple):
     """The state of one row's search.
 
-    `terms` (columns, 3) has value · √weight, the weight and cap · weight for each of the `columns`
-    on which the row is matched, and `wanted` is their weight. `best` (gaps, neighbours) holds the
-    least distances so far. `slack` bounds what rounding values to float32 does to a distance.
+    `terms` (columns, 2) has value · √weight and cap · weight for each of the `columns` on which the
+    row is matched, and `wanted` is their weight. `unwanted` is that of the columns it is `lacking`.
+    `best` (gaps, neighbours) holds the least distances so far. `slack` bounds what rounding values
+    to float32 does to a distance.
     """
 
     row: int
     columns: Ints
     terms: Singles
     wanted: float
+    lacking: Ints
+    unwanted: float
     slack: float
     gaps: Ints
     best: Floats
@@ -88,24 +91,37 @@ def plus_term(squares: Any, difference: Any, cap: np.float32) -> Any:
 def open_list(search: Search, row: int) -> Shortlist:
     """Start the search for the gaps of `row`."""
     p = len(search.weights)
-    columns, gaps, terms = np.empty(p, np.intp), np.empty(p, np.intp), np.empty((p, 3), np.float32)
-    matched, open_gaps, wanted, length = 0, 0, 0.0, 0.0
+    columns, gaps, terms = np.empty(p, np.intp), np.empty(p, np.intp), np.empty((p, 2), np.float32)
+    matched, open_gaps, lacking, wanted, unwanted, length = 0, 0, p, 0.0, 0.0, 0.0
     for j in range(p):
         value, weight = search.rows[row, j], search.weights[j]
         if np.isnan(value):
             gaps[open_gaps] = j
             open_gaps += search.fillable[j]
+            lacking -= 1
+            columns[lacking] = j
+            unwanted += weight
         elif weight:
             value = min(max(value * np.sqrt(weight), -_LARGEST), _LARGEST)  # Can only shorten.
             columns[matched] = j
-            terms[matched, VALUE], terms[matched, WEIGHT] = value, weight
+            terms[matched, VALUE] = value
             terms[matched, CAP] = weight * search.caps[j]
             matched += 1
             wanted += weight
             length += value * value
     slack = 2 * ROUGHNESS * np.sqrt(length)
     best = np.full((open_gaps, search.neighbours), np.inf)
-    return Shortlist(row, columns[:matched], terms, wanted, slack, gaps[:open_gaps], best)
+    return Shortlist(
+        row,
+        columns[:matched],
+        terms,
+        wanted,
+        columns[lacking:],
+        unwanted,
+        slack,
+        gaps[:open_gaps],
+        best,
+    )
 
 
 @kernel

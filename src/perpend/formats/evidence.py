@@ -116,7 +116,13 @@ def _by_spelling(cells: Cells, options: ReadOptions, numeric: bool, names_things
     if matching(spellings, BOOLEAN).all() and not numeric:
         return Evidence(ColumnType("boolean", gaps))
 
-    unit = "" if names_things else numbers.shared_unit(spellings)
+    # Among many measurements, a word is a stray and says nothing of their unit.
+    measures = (
+        spellings.filter(matching(spellings, numbers.MEASURE))
+        if len(spellings) > _FEW
+        else spellings
+    )
+    unit = "" if names_things or not len(measures) else numbers.shared_unit(measures)
     bare = numbers.without_unit(spellings, unit)
     fits = {mark: matching(bare, numbers.NUMBER[mark]) for mark in options.decimal_mark or ".,"}
     is_number = matching(bare, numbers.ANY_NUMBER)
