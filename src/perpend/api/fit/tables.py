@@ -144,7 +144,9 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
 
     keys = {str(name): name for name in frame.columns}
     index, predictors = labelled.frame.index, formula.predictors()
-    cells = {name: labelled.frame[keys[name]] for name in formula.response.columns() + predictors}
+    names = dict.fromkeys(formula.response.columns() + predictors)
+    small = len(frame) * len(names) <= COPIED_CELLS
+    cells = {name: labelled.frame[keys[name]].copy(deep=small) for name in names}
     kinds = {name: kind_of(each) for name, each in cells.items()}
     # Other libraries' unordered categories come in order of appearance, which means nothing.
     sort = not isinstance(given, pd.DataFrame)
@@ -156,10 +158,8 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
     used, left_out, precisions, clusters = screen(gaps, weights, cluster)
 
     labels = index if used is None else index[used]
-    small = len(frame) * len(cells) <= COPIED_CELLS
-    if used is not None or small:
-        rows = np.arange(len(frame)) if used is None else used
-        columns = {name: values[rows] for name, values in columns.items()}
+    if used is not None:
+        columns = {name: values[used] for name, values in columns.items()}
     _refuse_bad_columns(columns, suspects, cells, declared_categories(formula), labels)
     design = settle(formula, columns, cast(Sequence[object], labels), baselines(roles, frame))
     designed, width = Designed(design, columns, len(labels)), len(design.names) + 1
@@ -179,7 +179,7 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
         text=model.strip(),
         read_as={name: kinds[name] for name in predictors},
         columns=columns,
-        cells={name: each.copy(deep=small) for name, each in cells.items()},
+        cells=cells,
     )
 
 
