@@ -143,3 +143,16 @@ def test_free_networks_get_their_shape(known):
 def test_a_free_network_of_vectors_keeps_its_bearings():
     found = approximate(survey(SITE, [], dx=PATH, dy=PATH, dz=PATH)).coordinates[[0, 4, 5, 2]]
     assert_allclose(np.diff(found, axis=0), np.diff(SITE[[0, 4, 5, 2]], axis=0), atol=0.01)
+
+
+def test_a_group_with_two_free_parameters_is_placed():
+    truth = [(0, 0), (500, 40), (560, 480), (30, 520), (150, 160), (380, 190), (270, 370)]
+    ring = [(4, 5), (5, 6), (6, 4)]
+    ties = [(4, 0), (5, 1), (6, 2), (6, 3), (4, 3)]
+    assert error(survey(truth, [0, 1, 2, 3], direction=[*both_ways(ring), *ties]), truth) < 0.1
+
+
+def test_a_group_that_closes_in_two_places_is_named():
+    truth = [(0, 0), (500, 0), (520, 400), (150, 200), (380, 250)]
+    lines = {"direction": [(3, 0), (3, 4), (4, 3), (4, 1)], "distance": [(3, 4), (4, 2)]}
+    assert list(approximate(survey(truth, [0, 1, 2], **lines)).mirrored) == [3, 4]

@@ -4,7 +4,7 @@ from collections import ChainMap, deque
 from dataclasses import dataclass, field
 from itertools import islice
 
-from perpend.network.approximate.loci import DECISIVE, DISTINCT, Fix, Locus, locate
+from perpend.network.approximate.loci import DECISIVE, Fix, locate
 from perpend.network.approximate.sketch import Sketch
 
 # How many points are drawn ahead to try a place, and how many of them may be guesses in turn.
@@ -13,9 +13,6 @@ _AHEAD = 14
 _GUESSES_AHEAD = 5
 _OTHER_WAY = 0.4
 _LARGEST_SEARCH = 2000
-_MOST_SLIDES = 10
-_SLIDE_STEPS = 120
-_MOST_DIPS = 6
 
 
 @dataclass
@@ -24,7 +21,6 @@ class Guesses:
 
     sketch: Sketch
     doubtful: list[int] = field(default_factory=list)
-    undecided: list[int] = field(default_factory=list)  # Slid, and closed in several places.
 
     def guess(self) -> bool:
         """Place one postponed point as well as can be, and grow. Return False if none is left."""
@@ -52,29 +48,6 @@ class Guesses:
         while self.guess():
             pass
 
-    def slide(self) -> bool:
-        """Slide a point along its only locus to where the points that follow from it close.
-
-        This solves groups of points that are determined together and not one at a time, as in
-        Marek's problem. Return False if no point has such a place.
-        """
-        sketch = self.sketch
-        unplaced = [point for point in sketch.ties if point not in sketch.places]
-        leading = (
-            (point, loci[0])
-            for point in unplaced
-            if sum(other not in sketch.places for other in sketch.survey.neighbours[point])
-            and (loci := sketch.loci(point))
-        )
-        for point, locus in islice(leading, _MOST_SLIDES):
-            if closures := _closures(sketch, point, locus):
-                if len(closures) > 1:
-                    self.undecided.append(point)
-                sketch.accept(point, closures[0])
-                sketch.grow()
-                return True
-        return False
-
     def mirrored(self) -> set[int]:
         """Return the doubtful points that nothing drawn later settles, and what hangs on them."""
         rank = {point: position for position, point in enumerate(self.sketch.places)}
@@ -82,7 +55,7 @@ class Guesses:
         for point in self.doubtful:
             if point not in mirrored:
                 mirrored |= self._flap(point, rank)
-        return mirrored.union(self.undecided)
+        return mirrored
 
     def _flap(self, point: int, rank: dict[int, int]) -> set[int]:
         """Return the later points that hang on `point`; none if they close on an earlier one."""
@@ -118,30 +91,6 @@ def _next_choice(sketch: Sketch) -> tuple[int, list[Fix]]:
             options = [fix, sketch.fix_at(point, fix.rival)]
             return point, sorted(options, key=lambda fix: -_room(sketch, point, fix.place))
     return -1, []
-
-
-def _closures(sketch: Sketch, point: int, locus: Locus) -> list[Fix]:
-    """Return the places on `locus` where the cost ahead has a sharp minimum near zero."""
-
-    def cost(t: float) -> float:
-        return _cost_ahead(sketch, point, sketch.fix_at(point, locus.at(t)), _AHEAD, 2)
-
-    step = 1 / _SLIDE_STEPS
-    costs = [cost(k * step) for k in range(1, _SLIDE_STEPS)]
-    rims = {k: min(costs[k - 1], costs[k + 1]) for k in range(1, len(costs) - 1)}
-    dips = sorted((costs[k], k) for k, rim in rims.items() if rim > max(costs[k], DECISIVE))
-    minima = []
-    for least, k in dips[:_MOST_DIPS]:
-        t = (k + 1) * step
-        for halvings in range(1, 16):
-            near = t - step / 2**halvings, t + step / 2**halvings
-            least, t = min((least, t), *((cost(other), other) for other in near))
-        if least < min(rims[k] - DECISIVE, 2 * DECISIVE):
-            minima.append((least, t))
-    minima.sort()
-    fixes = [sketch.fix_at(point, locus.at(t)) for c, t in minima if c < minima[0][0] + DECISIVE]
-    apart = [fix for fix in fixes if abs(fix.place - fixes[0].place) > DISTINCT]
-    return fixes[:1] + apart
 
 
 def _room(sketch: Sketch, point: int, place: complex) -> float:

@@ -19,9 +19,7 @@ DECISIVE = 4.0
 # 1 − cos 3°. Loci that cross at a smaller angle magnify errors too much.
 _WEAK = 1.4e-3
 _MOST_PAIRS = 45
-# In metres: places that are the same, and solutions that are different.
-_COINCIDENT = 1e-6
-DISTINCT = 0.1
+_COINCIDENT = 1e-6  # Metres.
 
 # A circle or line as (a, b, c) in a|w|² + 2·Re(b̄w) + c = 0, scaled so that |a| is its curvature.
 Curve = tuple[float, complex, float]

@@ -14,6 +14,7 @@ import numpy as np
 from perpend.network.approximate.guesses import Guesses
 from perpend.network.approximate.loci import DECISIVE, GROSS, Circle
 from perpend.network.approximate.refine import Places
+from perpend.network.approximate.restarts import place_groups
 from perpend.network.approximate.sights import DISTANCE, NORTH, Link, Sights, middle_angle
 from perpend.network.approximate.sketch import BATCH, Sketch, Survey
 
@@ -53,7 +54,7 @@ def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
 
     With `free`, a part of the network that has no known point is drawn in a frame of its own.
     """
-    drawing = _drawn(sights, known, free, slide=True)
+    drawing = _drawn(sights, known, free, restarts=True)
     if drawing.world.conflicts and drawing.world.survey.tosses:
         tries = min(_MOST_TRIES, _SEARCH_POINTS // (4 * len(drawing.world.places)))
         others = (_drawn(sights, known, free, Random(seed)) for seed in range(tries))
@@ -63,7 +64,7 @@ def draw(sights: Sights, known: dict[int, complex], *, free: bool) -> Drawing:
         if blunder is None:
             break
         sights = sights.take(sights.source != blunder)
-        drawing = _drawn(sights, known, free, slide=True)
+        drawing = _drawn(sights, known, free, restarts=True)
     if len(drawing.world.found) > BATCH:
         drawing.world.refine(drawing.world.found)
     return drawing
@@ -105,9 +106,9 @@ def _drawn(
     free: bool,
     chance: Random | None = None,
     *,
-    slide: bool = False,
+    restarts: bool = False,
 ) -> Drawing:
-    """Draw once. Sliding is too slow for the many drawings of a search."""
+    """Draw once. Random restarts are too slow for the many drawings of a search."""
     survey = Survey(sights, chance)
     world = Sketch(survey, zeros={NORTH: 0.0})
     for point in survey.links:
@@ -124,7 +125,9 @@ def _drawn(
             _set_down_free_parts(drawing, loose, free)
         if len(world.places) == before:
             guesses.guess_all()
-        if len(world.places) == before and not (slide and guesses.slide()):
+        if len(world.places) == before and restarts:
+            drawing.mirrored |= place_groups(world)
+        if len(world.places) == before:
             break
     drawing.mirrored |= guesses.mirrored()
     return drawing

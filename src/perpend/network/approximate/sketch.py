@@ -13,13 +13,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from perpend.arrays import Ints
 from perpend.network.approximate.loci import NOISE, Circle, Fix, Line, Locus, arc, judge, locate
-from perpend.network.approximate.refine import refined
+from perpend.network.approximate.refine import Patch
 from perpend.network.approximate.sights import DISTANCE, NORTH, Link, Sights, middle_angle
 
 # Each time this many points are placed, they and as many before them are adjusted together.
 BATCH = 250
 _VOTES_FOR_A_ZERO = 5
+_REFINING_STEPS = 3
 _tickets = count()  # Among equals, the point that has waited longest goes first.
 
 
@@ -193,8 +195,16 @@ class Sketch:
             elif ray.other in self.places:
                 self._call(station)
 
-    def refine(self, moving: Iterable[int], *, steps: int = 3) -> None:
+    def refine(self, moving: Iterable[int]) -> None:
         """Adjust the `moving` points, and the zeros of their rays, to the sights among all."""
+        patch, points, groups = self.patch(moving)
+        patch = patch.refined(_REFINING_STEPS)
+        self.places.update(zip(points.tolist(), patch.places.tolist(), strict=True))
+        for number, zero in zip(groups.tolist(), patch.zeros.tolist(), strict=True):
+            self.zeros[number], self.votes[number] = zero, (zero,) * _VOTES_FOR_A_ZERO
+
+    def patch(self, moving: Iterable[int]) -> tuple[Patch, Ints, Ints]:
+        """Return the sights that bear on the `moving` points, with their points and groups."""
         survey, places, moving = self.survey, self.places, list(moving)
         near = [link for point in moving for link in survey.links[point] if link.other in places]
         rows = {link.sight for link in near if self.scaled or link.group != DISTANCE}
@@ -209,7 +219,4 @@ class Sketch:
         free, turning = np.isin(points, moving), (groups != NORTH) | (self.control is not None)
         now = np.array([places[point] for point in points.tolist()], np.complex128)
         zeros = np.array([self.zeros[number] for number in groups.tolist()])
-        now, zeros = refined(sights, now, zeros, ~np.append(free, turning), steps=steps)
-        places.update(zip(points.tolist(), now.tolist(), strict=True))
-        for number, zero in zip(groups.tolist(), zeros.tolist(), strict=True):
-            self.zeros[number], self.votes[number] = zero, (zero,) * _VOTES_FOR_A_ZERO
+        return Patch(sights, now, zeros, ~np.append(np.repeat(free, 2), turning)), points, groups

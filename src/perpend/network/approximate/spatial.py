@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from perpend.arrays import Floats
-from perpend.network.approximate.loci import DECISIVE, DISTINCT, GROSS, NOISE
+from perpend.network.approximate.loci import DECISIVE, GROSS, NOISE
 from perpend.network.model import Kind, Observations
 
 # For each point and neighbour: the slope distance, its deviation, and how much higher above its
 # mark the neighbour's end of the sight is than the point's.
 Ranges = dict[int, dict[int, tuple[float, float, float]]]
 
+_DISTINCT = 0.1  # Metres, between solutions that count as different.
 _MOST_SUBSETS = 20
 # Every way to make the first few choices is tried, as far as drawing this many points allows.
 _MOST_CHOICES = 6
@@ -59,7 +60,7 @@ def _grow(ranges: Ranges, coordinates: Floats) -> set[int]:
     coordinates[:] = best.coordinates
     mirrored = set(best.guessed[choices:])
     for rival in rivals:
-        elsewhere = (abs(rival.coordinates - coordinates) > DISTINCT).any(axis=1)
+        elsewhere = (abs(rival.coordinates - coordinates) > _DISTINCT).any(axis=1)
         mirrored.update(np.flatnonzero(elsewhere).tolist())
     return mirrored
 

@@ -57,8 +57,8 @@ def approximate(network: Network) -> Approximation:
     unplaced = np.flatnonzero((needed & np.isnan(coordinates)).any(axis=1))
     doubtful = np.array(sorted(mirrored), np.intp)
     note = (
-        f"The observations fit a mirror image of {listed(network.points.names[doubtful])} "
-        "equally well, and one side was chosen. Give approximate coordinates to settle it."
+        f"Another place for {listed(network.points.names[doubtful])}, such as a mirror image, fits "
+        "the observations as well. One was chosen: give approximate coordinates to settle it."
     )
     return Approximation(coordinates, unplaced, doubtful, (note,) if mirrored else ())
 
