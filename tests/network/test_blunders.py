@@ -184,3 +184,9 @@ def test_the_verdict_says_that_the_list_of_suspects_is_full(rng):
     table, _ = levelling_table(rng, 300, 1500)
     table.loc[400::25, "dh"] += np.geomspace(0.1, 10, 44)
     assert "more than 30 blunders" in pp.adjust(table).verdict
+
+
+@pytest.mark.parametrize(("third", "accused"), [(1.235, []), (1.236, []), (1.534, [2])])
+def test_runs_that_agree_to_the_last_digit_do_not_make_the_next_digit_a_blunder(third, accused):
+    runs = pd.DataFrame({"from": "A", "to": "B", "dh": [1.234, 1.234, third], "stations": 9000})
+    assert list(pp.adjust(runs).suspects.index) == accused

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import perpend as pp
 from perpend import InputError
 from perpend.formats.survey.gama import read_gama
 from perpend.network.model import UNIT_SIZES, Frame, Kind, Role, Unit
@@ -171,3 +172,23 @@ def test_observations_agree_with_those_that_gama_read(reference):
             assert difference[unreduced] == pytest.approx(0, abs=1e-6), path.name
             compared += 1
     assert compared > 60
+
+
+SIDE = '<obs from="A"><distance to="B" val="100.003" stdev="2"/></obs>'
+ENDS = '<point id="A" x="0" y="0" fix="xyz"/><point id="B" x="100" y="0" fix="xyz"/>'
+
+
+@pytest.mark.parametrize("typo", [{"network": 'axes="en"'}, {"parameters": 'sigma_apr="1"'}])
+def test_a_misspelled_setting_cannot_fall_back_to_its_default(tmp_path, typo):
+    with pytest.raises(InputError, match="Did you mean"):
+        read(saved(tmp_path, "a.gkf", gama(ENDS + SIDE, **typo)))
+
+
+def test_a_fixed_height_needs_no_value_in_a_plane_survey(tmp_path):
+    result = pp.adjust(saved(tmp_path, "a.gkf", gama(ENDS + SIDE)))
+    assert result.observations["residual"].tolist() == pytest.approx([-3])
+
+
+def test_a_point_that_was_not_declared_is_named(tmp_path):
+    body = ENDS + SIDE + SIDE.replace('"B"', '"b2"')
+    assert "point b2" in pp.adjust(saved(tmp_path, "a.gkf", gama(body))).notes[0]

@@ -64,6 +64,12 @@ def levelled(network: Network) -> Bools:
     return np.asarray((kind == Kind.DH) | (kind == Kind.Z))
 
 
+def unused_points(network: Network) -> Bools:
+    """Mark the points of which an observation needs a coordinate that has no role."""
+    unused = network.points.roles == Role.UNUSED
+    return points_with(unused & read_by(network) if unused.any() else unused)
+
+
 def adjust_network(given: Network, excluded: Bools) -> Outcome:
     """Adjust all that can be adjusted without the `excluded` observations."""
     reasons = np.zeros(len(excluded), np.int8)
@@ -73,9 +79,11 @@ def adjust_network(given: Network, excluded: Bools) -> Outcome:
     unplaced, undetermined = np.zeros((2, len(given.points), 3), np.bool_)
     network = _without(given, reasons, given.points.roles == Role.UNUSED, Reason.UNUSED_POINT)
     if not len(network.observations):
+        names = given.points.names[unused_points(given)]
         raise InputError(
             "No observation is left to adjust: each is excluded, is the only direction of its set, "
-            "or needs a point that is neither fixed nor adjusted."
+            "or needs a point that is neither fixed nor adjusted"
+            + (f" ({listed(names)})." if len(names) else ".")
         )
 
     coordinates = given.points.coordinates

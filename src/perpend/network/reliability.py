@@ -113,9 +113,13 @@ class Criteria:
         """Return Baarda's critical value."""
         return float(distributions.normal_critical(self._tail(tests)))
 
+    def student_limit(self, tests: int, dof: int) -> float:
+        """Return t, the critical value on the scale that the other observations estimate."""
+        return float(distributions.t_critical(self._tail(tests), dof - 1))
+
     def tau_limit(self, tests: int, dof: int) -> float:
         """Return Pope's critical value τ = t√ν/√(ν − 1 + t²). It is NaN for ν < 2."""
-        t = distributions.t_critical(self._tail(tests), dof - 1)
+        t = self.student_limit(tests, dof)
         return float(np.sqrt(dof / ((dof - 1) / t**2 + 1)))
 
     def limit(self, tests: int, dof: int) -> float:

@@ -10,7 +10,7 @@ from perpend.errors import InputError
 from perpend.linear.distributions import chi_square_critical, chi_square_tail
 from perpend.linear.sparse_pattern import Pattern
 from perpend.network.hypotheses import Search, Suspect
-from perpend.network.model import Network, Role
+from perpend.network.model import SMALL_UNIT_SIZES, Network, Observations, Role
 from perpend.network.precision import precision_of
 from perpend.network.reliability import Criteria, Reliability, reliability_of
 from perpend.network.solve import Solution, solve
@@ -25,6 +25,8 @@ _GROSS = 100.0
 _UNBELIEVABLE = 1e-3
 # A suspect is tried again if the later ones make its size this much less certain.
 _ENTANGLED = 1.0001
+_RIVALS_TRIED = 3
+_VALUES_INSPECTED = 100
 _LEFT_OUT = 1e9
 
 
@@ -39,10 +41,11 @@ class Snooping:
 
 @dataclass(frozen=True)
 class _Rule:
-    """When the largest of so many `tests` is a blunder."""
+    """When the largest of so many `tests` is a blunder. See `_rounding` for the third field."""
 
     criteria: Criteria
     tests: int
+    rounding: float
 
     @property
     def margin(self) -> float:
@@ -53,16 +56,28 @@ class _Rule:
         largest, limit = np.abs(w).max(initial=0.0), self.criteria.normal_limit(self.tests)
         if self.criteria.sigma_known:
             return bool(largest > limit)
-        # In exact data, or what a huge blunder leaves of it, the residuals are rounding.
-        noise = max(1e-3, 1e-7 * abs(found[0].w) if found else 0.0)
+        # Rounded values can close exactly, which says nothing of how precise they are.
+        rounding = self.rounding * self.criteria.student_limit(self.tests, search.dof)
+        noise = max(1e-3, 1e-7 * abs(found[0].w) if found else 0.0)  # That of the arithmetic.
         tau = self.criteria.tau_limit(self.tests, search.dof)
         by_pope = tau * np.sqrt(search.squares / search.dof)
-        return bool(largest > _BEYOND_DOUBT * limit or largest > max(by_pope, noise))
+        return bool(largest > _BEYOND_DOUBT * limit or largest > max(by_pope, rounding, noise))
+
+
+def _rounding(observations: Observations) -> float:
+    """Return the error of rounding the values as they were written, in a priori deviations."""
+    some = observations.take(np.arange(min(len(observations), _VALUES_INSPECTED)))
+    size = SMALL_UNIT_SIZES[some.unit]
+    for step in (size, size / 10, size / 100):
+        if np.allclose(some.value / step, np.rint(some.value / step), rtol=0, atol=1e-3):
+            return float(np.median(step / some.sigma) / np.sqrt(12))
+    return 0.0
 
 
 def snoop(solution: Solution, reliability: Reliability, criteria: Criteria) -> Snooping:
     """Search for blunders in observations and fixed coordinates. Nothing is changed."""
-    rule, search = _Rule(criteria, reliability.tests), Search(solution, reliability, solution.dof)
+    rule = _Rule(criteria, reliability.tests, _rounding(solution.network.observations))
+    search = Search(solution, reliability, solution.dof)
     gross: list[Suspect] = []
     found: list[Suspect] = []
     complete = True
@@ -109,22 +124,48 @@ def _reviewed(search: Search, found: list[Suspect], rule: _Rule) -> list[Suspect
     Blunders that lie close together can mimic one in a sound observation, which is then found
     first. Here it is cleared, or gives way to a likelier one, or learns of further rivals.
     """
-    estimates, kept = search.estimates(), []
+    estimates, kept = search.estimates(), {each.hypothesis: each for each in found}
     for suspect in found:
-        if estimates[suspect.hypothesis][1] < _ENTANGLED * suspect.deviation:
-            kept.append(suspect)
+        first = suspect.hypothesis
+        if first not in kept or estimates[first][1] < _ENTANGLED * suspect.deviation:
             continue
-        search.release(suspect.hypothesis)
+        search.release(first)
         hypotheses, w = search.tests()
-        if rule.accuses(search, w, found):
-            again = search.take(search.likeliest(hypotheses, w), hypotheses, w, rule.margin)
-            same = again.hypothesis == suspect.hypothesis
-            kept.append(replace(suspect, rivals=again.rivals) if same else again)
+        if not rule.accuses(search, w, found):
+            del kept[first]
+            continue
+        again = search.take(search.likeliest(hypotheses, w), hypotheses, w, rule.margin)
+        for rival in np.setdiff1d(again.rivals, suspect.rivals)[:_RIVALS_TRIED].tolist():
+            if simpler := _explaining_two(search, again.hypothesis, rival, rule):
+                again, cleared = simpler
+                kept = {key: each for key, each in kept.items() if each.hypothesis != cleared}
+                break
+        kept[first] = replace(suspect, rivals=again.rivals) if again.hypothesis == first else again
     estimates = search.estimates()
     return [
         replace(each, size=estimates[each.hypothesis][0], deviation=estimates[each.hypothesis][1])
-        for each in kept
+        for each in kept.values()
     ]
+
+
+def _explaining_two(
+    search: Search, hypothesis: int, rival: int, rule: _Rule
+) -> tuple[Suspect, int] | None:
+    """Let `rival` replace `hypothesis` if that clears another suspect, and return those two."""
+
+    def exchanged(old: int, new: int) -> Suspect:
+        search.release(old)
+        return search.take(new, *search.tests(), rule.margin)
+
+    exchanged(hypothesis, rival)
+    strengths = {each: (size / sigma) ** 2 for each, (size, sigma) in search.estimates().items()}
+    weakest = min(strengths, key=strengths.__getitem__)
+    scale = 1.0 if rule.criteria.sigma_known else search.squares / max(search.dof, 1)
+    if weakest == rival or strengths[weakest] > rule.criteria.normal_limit(rule.tests) ** 2 * scale:
+        exchanged(rival, hypothesis)
+        return None
+    search.release(weakest)
+    return exchanged(rival, rival), weakest
 
 
 def _without_gross(

@@ -9,6 +9,7 @@ from perpend.api.adjust.suspects import subject_of, suspect_sentence
 from perpend.api.adjust.tables import REASONS
 from perpend.arrays import Bools, Floats, Ints
 from perpend.linear.distributions import normal_tail
+from perpend.network.adjustment import unused_points
 from perpend.network.analysis import Analysis
 from perpend.network.closures import DEVIATIONS_ALLOWED
 from perpend.network.links import HEIGHT, PLAN, find_links, points_with, read_by
@@ -100,6 +101,11 @@ def lost_point_notes(analysis: Analysis) -> Iterator[str]:
                 subject = f"the {agreeing(names, what, what + 's')} of {listed(names)}"
                 yield f"{cause.format(subject)}. {remedy}."
     yield from outcome.remarks
+    if len(names := points.names[unused_points(outcome.given)]):
+        yield (
+            f"Observations need coordinates of {named('point', names)} that are neither fixed nor "
+            "adjusted. Check the spelling, or declare them with fix or adj."
+        )
     wanted = ~(points.roles == Role.FIXED).any(axis=1) & (points.roles != Role.UNUSED).any(axis=1)
     explained = (outcome.undetermined | outcome.unplaced | read_by(analysis.solution.network)).any(
         axis=1

@@ -25,7 +25,7 @@ from perpend.formats.survey.levelling import read_levelling
 from perpend.formats.survey.m5 import read_m5
 from perpend.formats.survey.part import Part, merged
 from perpend.formats.survey.plane import is_levelling, read_observations, read_points
-from perpend.formats.survey.sheet import VALUE, Sheet, heading, holds_names
+from perpend.formats.survey.sheet import TO, VALUE, Sheet, heading, holds_names
 from perpend.formats.survey.values import degrees
 from perpend.formats.table import ReadOptions, TableFile, read_file
 from perpend.network.model import Frame, Network
@@ -188,6 +188,8 @@ def _read_table(source: Source, reading: ReadOptions) -> TableFile:
 
 
 def _read_sheet(sheet: Sheet, precision: Precision, options: FieldOptions) -> Part:
+    if not sheet.has(TO) and (sheet.has({"x"}) or sheet.has({"east", "easting"})):
+        raise InputError(f"{sheet.name} lists points, not observations. Give it under points.")
     if is_levelling(sheet):
         return read_levelling(sheet, precision)
     return read_observations(sheet, precision, options.angle_unit)

@@ -56,7 +56,7 @@ def _figures(result: "Adjustment") -> Iterator[Figure]:
     yield figure("dof", "Degrees of freedom")
     yield figure("unknowns", "Unknowns", brief=False)
     yield figure("defect", "Datum defect", brief=result.defect > 0)
-    yield figure("sigma0", "σ̂₀, estimated", per_km, spec=".4g")
+    yield figure("sigma0", "σ̂₀, estimated", per_km, brief=result.dof > 0, spec=".4g")
     yield figure("sigma0_apriori", "σ₀, assumed", per_km)
     yield figure(
         "sigma_km", "Assumed for levelling", "mm/√km", brief=bool(result.sigma_km and not per_km)
@@ -71,7 +71,9 @@ def _figures(result: "Adjustment") -> Iterator[Figure]:
     yield figure("sigma0_upper", "Greatest σ̂₀ that passes", per_km, brief=False)
     yield figure("basis", "Deviations and tests rest on")
     yield figure("sigma", "Option sigma", brief=False)
-    yield figure("critical_value", "Limit of standardized residuals", spec=".2f")
+    yield figure(
+        "critical_value", "Limit of standardized residuals", brief=result.dof > 0, spec=".2f"
+    )
     yield figure("k", "Loop tolerance k", "mm/√km", brief=result.k is not None)
     yield figure("level", "Confidence level", brief=False)
     yield figure("solver", "Solver", brief=False)

@@ -12,6 +12,7 @@ from perpend.formats.survey.gama_walk import Attributes, Cluster, Document, Elem
 from perpend.formats.survey.kinds import ANGULAR, AXES_CHOICES, HEIGHTS, LENGTHS, first_fault
 from perpend.formats.survey.part import LARGEST, Part
 from perpend.formats.survey.values import degrees, number, point_name
+from perpend.network.links import read_by
 from perpend.network.model import (
     SMALL_UNIT_SIZES,
     UNIT_SIZES,
@@ -60,6 +61,14 @@ def read_gama(name: str, text: str) -> Part:
         notes += (f"{name} asks for a reduction to the ellipsoid; the model here is flat.",)
     frame = Frame(axes, sense == "left-handed")
     network = Network(points, observations, correlations, frame, sigma0, known, level)
+    valueless = (points.roles == Role.FIXED) & np.isnan(points.coordinates)
+    if valueless.any():  # fix="xyz" on a point of a plane survey needs no z.
+        needed = (valueless & read_by(network))[owner].any(axis=1)
+        declared.refuse(needed, "this point is fixed, but has no value to fix it at.")
+        points.roles[valueless] = Role.UNUSED
+    vectors = observations.kind == Kind.DZ
+    if (observations.instrument_height != observations.target_height)[vectors].any():
+        notes += (f"{name}: vectors were taken from mark to mark, without from_dh and to_dh.",)
     planar = bool((~np.isin(observations.kind, HEIGHTS)).any())
     return Part(name, network, notes, sigma0 if by_length else None, framed=planar)
 
@@ -251,10 +260,6 @@ def _points(declared: _Columns, names: pd.Index, owner: Ints) -> tuple[Points, t
         rows, axes = np.nonzero(chosen)
         points.coordinates[owner[rows], axes] = values[rows, axes]
     fixed = points.roles[owner] == Role.FIXED
-    declared.refuse(
-        (fixed & np.isnan(points.coordinates[owner])).any(axis=1),
-        "this point is fixed, but has no value to fix it at.",
-    )
     overruled = (fixed & given & ~observed & (values != points.coordinates[owner])).any(axis=1)
     twice = names[np.unique(owner[overruled])]
     note = f"{declared.document.name} fixes {named('point', twice)} twice; the later values hold."

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from xml.parsers import expat
 
 from perpend.errors import InputError
@@ -42,6 +43,11 @@ _ATTRIBUTES = {
     "point": {"id", "x", "y", "z", "fix", "adj", "extern"},
     "obs": {"from", "from_dh", "orientation", "extern"},
 }
+# These elements take further attributes, which only steer Gama's own computation and output.
+_SETTINGS = {
+    "network": ("axes-xy", "angles"),
+    "parameters": ("sigma-apr", "sigma-act", "conf-pr"),
+}
 _HEADING = re.compile(r"\A\s*<\?xml[^<>]*\?>")
 _DOCTYPE = re.compile(r"<!DOCTYPE[^<>\[]*>")
 
@@ -69,7 +75,7 @@ class Document:
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
-        self.settings = {"network": Element(), "parameters": Element()}
+        self.settings = {tag: Element() for tag in _SETTINGS}
         self.points: list[Attributes] = []
         self.point_lines: list[int] = []
         self.clusters: list[Cluster] = []
@@ -169,5 +175,9 @@ class Document:
             self._parser.CharacterDataHandler = self.clusters[-1].text.append
         elif tag == "points-observations":
             self._section = Element(attributes, line)
-        elif tag in self.settings:
+        elif tag in _SETTINGS:
+            for key in sorted(attributes.keys() - set(_SETTINGS[tag])):
+                if meant := get_close_matches(key.lower(), _SETTINGS[tag], n=1, cutoff=0.7):
+                    problem = f"<{tag}> has no attribute {key!r}. Did you mean {meant[0]}?"
+                    raise self.error(line, problem)
             self.settings[tag] = Element(self.settings[tag].attributes | attributes, line)
