@@ -50,8 +50,11 @@ def bench_read_csv():
     mixed["count"] = rng.integers(0, 1000, len(mixed))
     mixed["city"] = rng.choice(["Oslo", "Lima, Peru", "Köln"], len(mixed))
     mixed["id"] = [f"r{i}" for i in range(len(mixed))]
-    yield _read_row("read CSV, 500,000 × 9 with text and gaps", mixed)
-    yield _read_row("read CSV, 200 × 5,000", _numbers(200, 5000))
+    yield _read_row("read CSV, 500,000 × 9 with text and gaps", mixed, at_most=2)
+    yield _read_row("read CSV, 200 × 5,000", _numbers(200, 5000), at_most=2)
+    answers = pd.DataFrame(rng.choice(["yes", "no", "maybe"], (1000, 1000))).add_prefix("q")
+    yield _read_row("read CSV, 1,000 × 1,000 words", answers)
+    yield _read_row("read CSV, 100 × 9 with text and gaps", mixed.head(100))
 
 
 def bench_write_csv():

@@ -1,6 +1,8 @@
-"""`fill` against scikit-learn's KNNImputer, and its growth to a million rows."""
+"""`fill` against scikit-learn's KNNImputer, through each door, and its growth to a million rows."""
 
 import tempfile
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +11,14 @@ from sklearn.impute import KNNImputer
 
 import perpend as pp
 from benchmarks.harness import Row, peak_megabytes, timed, timed_python
+from perpend.estimators import LocalImputer
 
 KNN = "KNNImputer(n_neighbors=1)"
 SCRIPT = """
 import sys, pandas as pd
 from sklearn.impute import KNNImputer
-table = pd.read_csv(sys.argv[1])
-numbers = table.select_dtypes("number").columns
-table[numbers] = KNNImputer(n_neighbors=1).fit_transform(table[numbers])
-table.to_csv(sys.argv[2], index=False)
+imputer = KNNImputer(n_neighbors=1).set_output(transform="pandas")
+imputer.fit_transform(pd.read_csv(sys.argv[1])).to_csv(sys.argv[2], index=False)
 """
 
 
@@ -64,24 +65,52 @@ def bench_a_million_rows():
     yield Row("fill 1M × 10: added memory", "the table", peak, size, at_most=4, unit="MB")
 
 
-def bench_a_survey():
-    """Few distinct answers make many ties. KNNImputer gets the same table as numbers."""
-    rng = np.random.default_rng(1)
-    truth = np.clip(np.round(invented(10_000, 8, 0.5)[0] + 3), 1, 5)
-    table = np.where(rng.random(truth.shape) < 0.1, np.nan, truth)
-    answers = pd.DataFrame(table).astype(pd.CategoricalDtype([1.0, 2, 3, 4, 5], ordered=True))
+def shaped(shape, n):
+    """Return a frame with 10% gaps, of a shape for which the searches were not designed."""
+    rng = np.random.default_rng(n)
+    values = {
+        "wide": lambda: invented(n // 10 + 10, 500, 0.7)[0],
+        "many categories": lambda: rng.integers(0, [3, 10, 50, n // 5], (n, 4)),
+        "rare yes answers": lambda: invented(n, 20, 0.7)[0] > 2,
+        "clustered": lambda: (
+            10 * rng.normal(size=(20, 12))[rng.integers(0, 20, n)] + rng.normal(size=(n, 12))
+        ),
+        "sorted": lambda: np.sort(invented(n, 8, 0.7)[0], axis=0),
+    }[shape]()
+    return pd.DataFrame(np.where(rng.random(values.shape) < 0.1, np.nan, values)).add_prefix("x")
+
+
+def bench_shapes():
+    """Each shape at three sizes, and through each door once. KNNImputer gets numbers."""
     warm_up()
-    ours, _ = timed(lambda: pp.fill(answers).table)
-    theirs, _ = timed(lambda: KNNImputer(n_neighbors=1).fit_transform(table))
-    yield Row("fill 10,000 × 8 ordered answers in pandas", KNN, ours, theirs, at_least=2)
+    doors = cycle(
+        [
+            ("an array", pd.DataFrame.to_numpy, lambda table: pp.fill(table).table),
+            ("LocalImputer", pd.DataFrame.to_numpy, LocalImputer().fit_transform),
+            ("a frame", pd.DataFrame.copy, lambda table: pp.fill(table).table),
+        ]
+    )
+    for shape in ("wide", "many categories", "rare yes answers", "clustered", "sorted"):
+        for n in (100, 1000, 10_000):
+            frame, (door, convert, fill) = shaped(shape, n), next(doors)
+            table = convert(frame)
+            if shape == "many categories":  # Only a frame can hold them.
+                table, door = frame.astype("category"), door.replace("an array", "a frame")
+            ours, filled = timed(partial(fill, table), budget=0.5)
+            theirs, _ = timed(partial(KNNImputer(n_neighbors=1).fit_transform, frame), budget=0.5)
+            work = f"fill {len(frame):,} × {frame.shape[1]}, {shape}, by {door}"
+            left = np.asarray(pd.isna(filled)).any(axis=1) & frame.notna().any(axis=1)
+            yield Row(work, KNN, ours, theirs, accurate=not left.any())
+        next(doors)
 
 
 def bench_the_command():
-    penguins = Path(__file__).parents[1] / "examples" / "penguins.csv"
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder) / "filled.csv"
-        ours = timed_python("-m", "perpend", "fill", penguins, "-o", out)
-        theirs = timed_python("-c", SCRIPT, penguins, out)
-    yield Row(
-        "perpend fill penguins.csv", "a pandas and KNNImputer script", ours, theirs, at_least=1
-    )
+        given, out = Path(folder, "given.csv"), Path(folder, "filled.csv")
+        for shape, n in (("clustered", 1000), ("clustered", 10_000), ("wide", 10_000)):
+            frame = shaped(shape, n).round(2)
+            frame.to_csv(given, index=False)
+            ours = timed_python("-m", "perpend", "fill", given, "-o", out, repeats=2)
+            theirs = timed_python("-c", SCRIPT, given, out, repeats=2)
+            work = f"`perpend fill` on {len(frame):,} × {frame.shape[1]}, {shape}"
+            yield Row(work, "a pandas and KNNImputer script", ours, theirs, at_least=1)

@@ -15,7 +15,7 @@ from perpend.errors import InputError
 from perpend.formats import numbers
 from perpend.formats.columns import ColumnType
 from perpend.formats.evidence import Evidence, examine
-from perpend.formats.grid import Cells, Grid, blanked, flags, matching, pick
+from perpend.formats.grid import Cells, Grid, blanked, flags, matching, pick_all
 from perpend.formats.header import NAMING
 from perpend.formats.layout import Layout
 from perpend.formats.options import ReadOptions
@@ -46,10 +46,8 @@ def type_columns(
 ) -> Typed:
     """Decide each column's type and convert it. Headers that satisfy `as_text` stay text."""
     names = layout.names
-    cells = {
-        name: pick(grid.columns[j], layout.rows)
-        for name, j in zip(names, layout.columns, strict=True)
-    }
+    picked = pick_all([grid.columns[j] for j in layout.columns], layout.rows)
+    cells = dict(zip(names, picked, strict=True))
     text = _chosen("text", options.text, names) | set(filter(as_text, names) if as_text else ())
     numeric = _chosen("numeric", options.numeric, names)
 
@@ -79,7 +77,7 @@ def type_columns(
             type_ = replace(type_, decimal=mark)
         elif len(found.date_formats) > 1:
             type_ = replace(type_, date_format=_settle_order(grid, name, evidence))
-        if found.values is not None and type_ == found.type:
+        if found.values is not None and type_.decimal == found.type.decimal:
             return type_, found.values
         values, misfits = type_.convert(cells[name])
         if len(misfits):
@@ -255,6 +253,7 @@ def _gap_notes(types: dict[str, ColumnType], options: ReadOptions) -> list[str]:
     found = {
         name: set(each.gaps) - {*options.gap, *(() if each.kind == "text" else _PLAIN_GAPS)}
         for name, each in types.items()
+        if each.gaps
     }
     spellings = [repr(gap) for gap in sorted(set().union(*found.values()))]
     if not spellings:

@@ -1,11 +1,11 @@
 """Delimited text to a grid, block by block.
 
-Arrow splits a block whose lines are all alike. Any other block goes to the standard library's
-reader, which is slower but allows ragged rows and tells on which line each record starts.
+Arrow's reader splits a block whose lines are all alike. Any other block is cut at each separator
+or, if it has quotation marks, goes to the standard library's reader, which is slower but allows
+ragged rows and tells on which line each record starts.
 """
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from perpend.arrays import Ints
@@ -104,7 +105,7 @@ def _split_regular(text: str, dialect: Dialect) -> _Block | None:
     if mark == " " or not first or text.startswith("\ufeff"):
         return None
     names = [str(j) for j in range(len(dialect.typed_cells(text[: first.start()])))]
-    if len(names) > MOST_COLUMNS or len(names) * 200 > len(text):
+    if len(names) > MOST_COLUMNS or len(names) * 200 * (1 if quoted else 20) > len(text):
         return None  # With few rows, setting Arrow up costs more than it saves.
     data = text.encode()
     with suppress(pa.ArrowInvalid):
@@ -142,10 +143,14 @@ def _cleaned(cells: Cells, quoted: bool) -> Cells | None:
 
 
 def _split_any(name: str, text: str, dialect: Dialect) -> _Block:
-    lines = io.StringIO(text, newline="").readlines()
+    lines = [line.decode() for line in text.encode().splitlines(keepends=True)]
     if dialect.separator == " ":
         rows = [_spaced_cells(line.rstrip("\r\n"), dialect) for line in lines]
         return _Block(*as_columns(name, rows, len(text)), np.ones(len(rows), np.intp))
+    if '"' not in text:
+        bare = pa.array([line.rstrip("\r\n") or None for line in lines], pa.string())
+        split = pc.split_pattern(bare, dialect.separator)
+        return _Block(*as_columns(name, split, len(text)), np.ones(len(lines), np.intp))
     rows, ends = [], [0]
     mark = re.escape(dialect.separator)
     cell = rf' *+(?:{QUOTED} *|(?!")[^{mark}\r\n]*)'

@@ -59,20 +59,26 @@ class Grid:
 
     def stacked(self, records: Ints) -> Cells:
         """Return the cells of `records`, which ascend, as one array: column after column."""
-        return stacked([pick(column, records) for column in self.columns]).combine_chunks()
+        return stacked(pick_all(self.columns, records)).combine_chunks()
 
 
 def stacked(columns: Sequence[Cells]) -> Cells:
     """Return `columns` end to end. Short ones are copied, which makes later calls cheaper."""
     if len(columns) == 1 and isinstance(columns[0], pa.ChunkedArray):
         return columns[0]
-    chunks = chain.from_iterable(getattr(column, "chunks", [column]) for column in columns)
+    chunks = chain.from_iterable(map(_chunks, columns))
     return pa.chunked_array([pa.concat_arrays([pa.array([], pa.string()), *chunks])])
+
+
+def _chunks(cells: Cells) -> list[Cells]:
+    if isinstance(cells, pa.Array):
+        return [cells]
+    return [cells.chunk(0)] if cells.num_chunks == 1 else list(cells.chunks)
 
 
 def text_bytes(cells: Cells) -> Iterator[NDArray[np.uint8]]:
     """Yield the UTF-8 of all `cells`, run together. A scan of it is far quicker than of cells."""
-    for chunk in getattr(cells, "chunks", [cells]):
+    for chunk in _chunks(cells):
         if len(chunk):
             _, offsets, data = chunk.buffers()
             ends = np.frombuffer(offsets, np.int32)[chunk.offset :]
@@ -103,9 +109,14 @@ def trimmed(cells: Cells) -> Cells:
 
 def pick(cells: Cells, records: Ints) -> Cells:
     """Return the cells of `records`, which ascend. A run of them is not copied."""
-    start, stop = (records.item(0), records.item(-1) + 1) if len(records) else (0, 0)
-    run = cells.slice(start, stop - start)
-    return run if len(run) == len(records) else run.take(records - start)
+    return pick_all([cells], records)[0]
+
+
+def pick_all(columns: Sequence[Cells], records: Ints) -> list[Cells]:
+    """Return what `pick` does for each of `columns`."""
+    start, stop = (int(records[0]), int(records[-1]) + 1) if len(records) else (0, 0)
+    runs = [cells.slice(start, stop - start) for cells in columns]
+    return runs if stop - start == len(records) else [run.take(records - start) for run in runs]
 
 
 def check_shape(name: str, height: int, width: int, characters: int) -> None:
@@ -119,15 +130,15 @@ def check_shape(name: str, height: int, width: int, characters: int) -> None:
         )
 
 
-def as_columns(
-    name: str, rows: Sequence[Sequence[str]], characters: int
-) -> tuple[list[Cells], Ints]:
-    """Return the columns of ragged `rows`, and the width of each row."""
-    widths = np.fromiter(map(len, rows), np.intp, len(rows))
+def as_columns(name: str, rows: Any, characters: int) -> tuple[list[Cells], Ints]:
+    """Return the columns of ragged `rows`, lists of Python or Arrow, and the width of each row."""
+    rows = rows if isinstance(rows, pa.Array) else pa.array(rows, pa.list_(pa.string()))
+    widths = np.asarray(rows.value_lengths().fill_null(0), np.intp)
     width = int(widths.max(initial=0))
     check_shape(name, len(rows), width, characters)
-    cells = trimmed(pa.array(list(chain.from_iterable(rows)), pa.string()))
+    cells = trimmed(rows.flatten())
     starts = np.cumsum(widths) - widths
     places = np.arange(width)[:, None]
-    cells = cells.take(pa.array((starts + places).ravel(), mask=(widths <= places).ravel()))
+    beyond = None if (widths == width).all() else (widths <= places).ravel()
+    cells = cells.take(pa.array((starts + places).ravel(), mask=beyond))
     return [cells.slice(j * len(rows), len(rows)) for j in range(width)], widths

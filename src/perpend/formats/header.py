@@ -89,7 +89,7 @@ def find_header(
 
 
 def _look(grid: Grid, records: Ints, options: ReadOptions) -> _Head:
-    records = records[: np.clip(_HEAD_CELLS // len(grid.columns), 20, _HEAD_ROWS)]
+    records = records[: np.clip(_HEAD_CELLS // len(grid.columns), 10, _HEAD_ROWS)]
     cells = grid.stacked(records)
     is_gap = gaps(cells, options.gap)
     masks = flags(cells.is_valid()), matching(cells, f"{MEASURE}|{DATE}") & ~is_gap, is_gap

@@ -5,6 +5,7 @@ A call to Arrow costs as much as a thousand cells, so the columns of a wide tabl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from perpend.arrays import Bools, Floats
+from perpend.arrays import Bools, Floats, Ints
 from perpend.formats import numbers
 from perpend.formats.grid import Cells, blanked, flags, matching, stacked
 from perpend.formats.options import ReadOptions
@@ -86,14 +87,14 @@ def _read(columns: list[Cells], spellings: list[str], doubtful: Bools) -> list[P
     if len(fractions):
         fit = matching(_some(cells, fractions, count), _THREE_DECIMALS) | missing[fractions].ravel()
         pointed[fractions] = ~_all_of(fit, len(fractions))
-    gaps = [tuple(s for s, is_used in zip(spellings, row, strict=True) if is_used) for row in used]
+    gaps = [tuple(compress(spellings, row)) for row in used.tolist()]
     return [
         None if empty[j] and gaps[j] else Plain(arrays[j], gaps[j], pointed[j])
         for j in range(count)
     ]
 
 
-def _some(cells: Cells, chosen: Sequence[int] | Any, count: int) -> Cells:
+def _some(cells: Cells, chosen: Ints, count: int) -> Cells:
     """Return the `chosen` of `count` stacked columns."""
     height = len(cells) // count
     if len(chosen) == count:

@@ -30,6 +30,8 @@ __all__ = [
     "read_grid",
 ]
 
+_SHORT = 1000  # With fewer rows, copying the columns into one block is quicker than a block each.
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -80,7 +82,7 @@ def read_file(
     layout = find_layout(grid, options)
     typed = type_columns(grid, layout, options, text)
     return TableFile(
-        pd.DataFrame(typed.values, copy=False),
+        pd.DataFrame(typed.values, copy=len(layout.rows) < _SHORT),
         (*grid.notes, *layout.notes, *typed.notes),
         source.path,
         grid.name,

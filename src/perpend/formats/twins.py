@@ -37,7 +37,7 @@ def twin_notes(columns: Mapping[str, tuple[Iterable[str] | None, tuple[str, ...]
     """Say which twins became one, and which did not, from each column's words and usual ones."""
     merged, apart = {}, {}
     for name, (words, usual) in columns.items():
-        for key, twins in _by_fold(words or ()).items():
+        for key, twins in _by_fold(words).items() if words else ():
             if len(twins) > 1 and (kept := [word for word in twins if word in usual]):
                 twins.remove(kept[0])
                 merged[name] = f"{twins[0]!r} is read as {kept[0]!r}"
