@@ -4,7 +4,6 @@ from scipy.spatial.distance import pdist, squareform
 
 from perpend.dissimilarity.mixed import (
     Metric,
-    condensed_distances,
     cross_distances,
 )
 
@@ -33,20 +32,18 @@ def test_worked_example():
 
 
 @pytest.mark.parametrize("n", [1, 2, 256, 600])
-def test_every_form_equals_its_numpy_twin(rng, n):
+def test_distances_equal_their_numpy_twin(rng, n):
     a, b, weights = mixed_rows(rng, n), mixed_rows(rng, n), rng.uniform(0.2, 3, 5)
     metric = Metric.of(CATEGORICAL, weights)
     expected = numpy_distances(a, b, weights)
     np.testing.assert_allclose(cross_distances(a, b, metric), expected)
-    within = squareform(numpy_distances(a, a, weights), checks=False)
-    np.testing.assert_allclose(condensed_distances(a, metric), within)
 
 
 def test_plain_numbers_give_euclidean_distances(rng):
     rows = np.asfortranarray(rng.normal(size=(300, 7)))
-    found = condensed_distances(rows, Metric.of(np.zeros(7, bool)), np.float32)
+    found = cross_distances(rows, rows, Metric.of(np.zeros(7, bool)), np.float32)
     assert found.dtype == np.float32
-    np.testing.assert_allclose(found, pdist(rows), rtol=1e-7)
+    np.testing.assert_allclose(found, squareform(pdist(rows)), rtol=1e-7)
 
 
 def test_a_distance_depends_on_its_two_rows_alone(rng):

@@ -151,3 +151,10 @@ def test_gzip_and_standard_input(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     for path in (tmp_path / "t.csv.gz", "-"):
         pd.testing.assert_frame_equal(pp.read_table(path), read(CLEAN).frame)
+
+
+def test_one_accent_in_a_long_file_is_cp1252_and_the_note_shows_it():
+    rows = "1.25,Oslo\n" * 20_000
+    file = read(f"x,city\n{rows}1.5,Köln\n{rows}1.5,Oslo\n".encode("cp1252"))
+    assert set(file.frame["city"]) == {"Oslo", "Köln"}
+    assert noted(file, "cp1252, which gives 'Köln'")

@@ -166,3 +166,10 @@ def test_columns_of_a_survey_as_pandas_reads_them(rng):
 def test_a_likely_code_for_no_answer_is_pointed_out(answers, noted):
     filling = pp.fill(pd.DataFrame({"x": 1.0, "q": [*answers, np.nan]}))
     assert any("code for no answer" in note for note in filling.notes) == noted
+
+
+@pytest.mark.parametrize(("name", "sentences"), [("q9", 30), ("Comments", 2)])
+def test_comments_are_not_filled_although_most_say_none(rng, name, sentences):
+    said = [None, *["none", "good"] * 100, *(f"I waited {i} days" for i in range(sentences))]
+    filling = pp.fill(pd.DataFrame({"x": rng.normal(size=len(said)), name: said}))
+    assert filling.unfilled["reason"].tolist() == ["free text"]

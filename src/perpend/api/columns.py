@@ -10,7 +10,7 @@ import pandas as pd
 
 from perpend.api.inputs import find_column
 from perpend.api.labels import named_like_identifier
-from perpend.arrays import Bools, Floats
+from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.phrases import agreeing, named
 
@@ -31,6 +31,7 @@ _NUMBERING = re.compile(
     r"(?i:.*[\W_](no|nr|num|number|code|key)\.?)|.*[a-z](No|Nr|Number|Code|Key)"
 )
 _POSTAL = re.compile(r"(?i:(.*[\W_])?(zip|plz|(zip|post|postal)[\W_]?code))")
+_COMMENTS = re.compile(r"(?i:(.*[\W_])?(comment|remark|note|feedback)s?)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 _LARGEST_EXACT_INTEGER = 2**53
 _FEW = 20  # So few counts or measurements may all differ by chance.
@@ -159,7 +160,7 @@ def sort_columns(
     """
     dtypes = frame.dtypes.to_dict()
     # Most columns of a wide table are measurements, which need no closer look.
-    started = frame.columns[frame.head(8).notna().to_numpy().any(axis=0)].tolist()
+    started = frame.columns[np.flatnonzero(frame.head(8).notna().to_numpy().any(axis=0))].tolist()
     plain = {name for name in started if dtypes[name] == np.float64 and not _named_like_code(name)}
     found = {
         name: Column(name, "number")
@@ -198,7 +199,9 @@ def _describe_words(name: Hashable, cells: pd.Series, asked_for: bool) -> Column
     if isinstance(cells.dtype, pd.CategoricalDtype):
         kind: Kind = "ordered" if cells.dtype.ordered else "category"
         return Column(name, kind, cells.dtype.categories.astype(object))
-    levels = cells.dropna().unique()
+    codes, levels = pd.factorize(cells)
+    if not asked_for and _is_prose(name, levels, np.bincount(codes[codes >= 0])):
+        return "text"
     if not asked_for and _mostly_distinct(len(levels), cells.count()):
         return "text" if any(" " in str(level) for level in levels[:100]) else "identifier"
     return Column(name, "category", pd.Index(levels.tolist(), dtype=object, tupleize_cols=False))
@@ -232,6 +235,14 @@ def _identifies(name: Hashable, cells: pd.Series, *, numeric: bool) -> bool:
     return _SURELY_IDENTIFIER.fullmatch(str(name).strip()) is not None or (
         present.is_unique and (named_like_identifier(name) or len(present) > _FEW)
     )
+
+
+def _is_prose(name: Hashable, levels: pd.Index, counts: Ints) -> bool:
+    """Tell comments, most of which may be "none", by their many sentences that never repeat."""
+    once = levels[counts == 1]
+    if len(once) <= (0 if _COMMENTS.fullmatch(str(name).strip()) else max(_FEW, len(levels) / 2)):
+        return False
+    return bool(np.median([str(each).count(" ") for each in once[:100]]) >= 2)
 
 
 def _mostly_distinct(distinct: int, count: int) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from perpend.arrays import Bools, Floats, Ints
+from perpend.arrays import Bools, Floats
 from perpend.kernels import inline_kernel, vector_kernel
 from perpend.parallel import map_blocks, spans
 
@@ -60,7 +60,7 @@ def shared_squares(
 
 
 @inline_kernel
-def tile_squares(
+def _tile_squares(
     row: Floats, tile: Floats, weights: Floats, caps: Floats, totals: Floats, shared: Floats
 ) -> None:
     """Write the sums and shared weights between `row` (p,) and the rows of `tile` (p, m)."""
@@ -91,77 +91,29 @@ def cross_distances(
 
     A distance depends on its two rows alone, to the last bit.
     """
-    n, m = len(rows), len(others)
-    distances = np.empty(n * m, dtype)
-    _measure(rows, others, metric, np.zeros(n, np.intp), np.arange(n) * m, distances)
-    return distances.reshape(n, m)
-
-
-def condensed_distances(rows: Floats, metric: Metric, dtype: DTypeLike = np.float64) -> Reals:
-    """Return the distances of all pairs i < k, in the order of SciPy's `pdist`.
-
-    The arithmetic is float64 whatever the `dtype` of the result.
-    """
-    n = len(rows)
-    i = np.arange(n)
-    distances = np.empty(n * (n - 1) // 2, dtype)
-    _measure(rows, rows, metric, i + 1, i * n - (i + 1) * (i + 2) // 2, distances)
-    return distances
-
-
-def _plain(rows: Floats) -> Floats:
-    """Return `rows` as the one array type for which the kernels are compiled."""
-    return np.require(rows, np.float64, ["C", "W"])
-
-
-def _measure(
-    rows: Floats,
-    others: Floats,
-    metric: Metric,
-    firsts: Ints,
-    offsets: Ints,
-    distances: Reals,
-) -> None:
-    """Set `distances[offsets[i] + k]` for each row i and each other row k from `firsts[i]` on."""
+    distances = np.empty((len(rows), len(others)), dtype)
     tiles = as_tiles(np.asarray(others, np.float64))
 
     def work(block: slice) -> None:
-        _block(
-            _plain(rows[block]),
-            tiles,
-            len(others),
-            metric.weights,
-            metric.caps,
-            firsts[block],
-            offsets[block],
-            distances,
-        )
+        # The kernel is compiled for this one type of array.
+        plain = np.require(rows[block], np.float64, ["C", "W"])
+        _block(plain, tiles, metric.weights, metric.caps, distances[block])
 
     map_blocks(work, spans(len(rows), max(16, _BLOCK_TERMS // max(1, tiles.size))))
+    return distances
 
 
 @vector_kernel
-def _block(
-    rows: Floats,
-    tiles: Floats,
-    count: int,
-    weights: Floats,
-    caps: Floats,
-    firsts: Ints,
-    offsets: Ints,
-    distances: Reals,
-) -> None:
+def _block(rows: Floats, tiles: Floats, weights: Floats, caps: Floats, distances: Reals) -> None:
     wanted = 0.0
     for weight in weights:
         wanted += weight
     totals, shared = np.empty(_TILE), np.empty(_TILE)
-    for t in range(firsts[0] // _TILE, len(tiles)):
-        start = t * _TILE
+    for t in range(len(tiles)):
         for i in range(len(rows)):
-            tile_squares(rows[i], tiles[t], weights, caps, totals, shared)
+            _tile_squares(rows[i], tiles[t], weights, caps, totals, shared)
             for k in range(_TILE):
                 totals[k] = np.sqrt(totals[k] * wanted / shared[k])
-            first, last = max(firsts[i], start), min(count, start + _TILE)
-            source, target = totals[first - start :], distances[offsets[i] + first :]
-            for k in range(last - first):
-                target[k] = source[k]
+            target = distances[i, t * _TILE : (t + 1) * _TILE]
+            for k in range(len(target)):
+                target[k] = totals[k]

@@ -49,9 +49,7 @@ class ColumnType:
             values = series(blanked(truths, ~matching(cells, BOOLEAN)))
         else:
             words = _unified(_tidied(cells), self.levels).cast(pa.large_string())
-            return pd.Series(pd.arrays.ArrowStringArray(words, dtype=_STR), copy=False), np.empty(
-                0, np.intp
-            )
+            return pd.Series(words, dtype=_STR), np.empty(0, np.intp)
         return values, np.flatnonzero(values.isna().to_numpy() & flags(cells.is_valid()))
 
 

@@ -48,7 +48,7 @@ def plain_numbers(columns: Sequence[Cells], options: ReadOptions) -> list[Plain 
     is_gap |= flags(glance.is_null())
     likely = np.flatnonzero(_all_of(matching(glance, _PLAIN) | is_gap, len(columns)))
     doubtful = _all_of(matching(glance, _THREE_DECIMALS) | is_gap, len(columns))[likely]
-    chosen = [columns[j] for j in likely]
+    chosen = [columns[j] for j in likely.tolist()]
     read = _read(chosen, spellings, doubtful) if chosen else []
     if read is None:  # Some column has a surprise further down.
         halves = (chosen[: len(chosen) // 2], chosen[len(chosen) // 2 :]) if chosen[1:] else ()
@@ -115,6 +115,8 @@ def _with_wholes(cells: Cells, values: Floats, missing: Bools, possible: Bools) 
             waiting += np.array_split(chosen, 2) if len(chosen) > 1 else []
             continue
         block = np.asarray(wholes.fill_null(0)).copy().reshape(len(chosen), -1)
-        for j, column, gappy in zip(chosen, block, missing[chosen].any(axis=1), strict=True):
+        for j, column, gappy in zip(
+            chosen, block, np.count_nonzero(missing[chosen], axis=1), strict=True
+        ):
             arrays[j] = pd.arrays.IntegerArray(column, missing[j]) if gappy else column
     return arrays

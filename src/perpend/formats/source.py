@@ -40,7 +40,13 @@ class Text:
     def encode(self, text: str) -> bytes:
         """Return other text as this file would hold it."""
         orders = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
-        return self.mark + text.encode(orders.get(self.mark, self.encoding))
+        try:
+            return self.mark + text.encode(orders.get(self.mark, self.encoding))
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"The filled file needs the letter {text[error.start]!r}, which {self.encoding} "
+                "lacks. Save the original as UTF-8, or write .xlsx or .parquet."
+            ) from error
 
 
 @dataclass(frozen=True)

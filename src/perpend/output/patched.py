@@ -58,11 +58,11 @@ class Patch:
         """Return for each filled row one in which the file spells the same value, or else −1."""
         if self.origin.types[name].levels:  # Then the file's first spelling may be a slip.
             return np.full(len(rows), -1)
-        codes, values = pd.factorize(self.after[name])
+        codes, values = self.after[name].array.factorize()
         observed = np.delete(np.arange(len(codes)), rows)[::-1]  # The last write is the first row.
         example = np.full(len(values) + 1, -1)
         example[codes[observed]] = observed
-        return example[codes[rows]]
+        return np.asarray(example[codes[rows]])
 
 
 def patch_of(source: object, after: pd.DataFrame) -> Patch | None:
@@ -86,13 +86,7 @@ def patched_text(patch: Patch) -> tuple[bytes, list[str]]:
     new = pc.fill_null(csv_cells(new, grid.separator), "NA" * (grid.separator == " "))
     places = np.concatenate([np.full(len(r), j) for r, j in zip(records, columns, strict=True)])
     text = spliced(decoded.text, grid, dialect, np.concatenate(records), places, new)
-    try:
-        return decoded.encode(text), formula_notes(formulas)
-    except UnicodeEncodeError:
-        note = (
-            f"The file is written as UTF-8, because {decoded.encoding} lacks some of its letters."
-        )
-        return text.encode("utf-8-sig"), [note, *formula_notes(formulas)]
+    return decoded.encode(text), formula_notes(formulas)
 
 
 def _edits(patch: Patch, grid: Grid) -> Iterator[tuple[Ints, Ints | int, Cells]]:

@@ -265,11 +265,11 @@ class Filling(Result):
         )
 
     def _patches(self, cells: Cells) -> Patches:
-        found, patches = cells.donor >= 0, {}
-        for j, (name, source) in enumerate(
-            zip(self._names, self._donors.columns.names, strict=True)
-        ):
-            if len(here := np.flatnonzero(found & (cells.column == j))):
+        found, patches = np.flatnonzero(cells.donor >= 0), {}
+        found = found[np.argsort(cells.column[found], kind="stable")]
+        parts = np.split(found, np.searchsorted(cells.column[found], range(1, len(self._names))))
+        for name, source, here in zip(self._names, self._donors.columns.names, parts, strict=False):
+            if len(here):
                 patches[name] = cells.row[here], self._donors.frame[source].take(cells.donor[here])
         return patches
 

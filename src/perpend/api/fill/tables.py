@@ -126,9 +126,11 @@ def _places(count: int, rows: Ints) -> Ints:
 def _patched(column: pd.Series, rows: Ints, values: pd.Series) -> pd.Series:
     if column.dtype != values.dtype:
         column, values = _in_one_type(column, values)
-    if column.dtype == values.dtype and isinstance(column.dtype, np.dtype):
-        cells = column.to_numpy(copy=True)
-        cells[rows] = values.to_numpy()
+    if column.dtype == values.dtype and not isinstance(
+        column.dtype, pd.ArrowDtype | pd.SparseDtype | pd.StringDtype
+    ):
+        cells = column.array.copy()
+        cells[rows] = values.array
         return pd.Series(cells, column.index, column.dtype, copy=False)
     whole = pd.concat([column, values], ignore_index=True)
     return whole.take(_places(len(column), rows)).set_axis(column.index)

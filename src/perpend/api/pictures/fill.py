@@ -63,7 +63,9 @@ def flagged(result: Filling) -> dict[str, Bools]:
 
 
 def _unfilled(result: Filling) -> pd.DataFrame:
-    names = list(result.unfilled["column"].unique())
+    """Return the gaps that remain, except in columns such as comments, which are never filled."""
+    lost = result.unfilled
+    names = list(lost["column"][~lost["reason"].isin(["identifier", "free text"])].unique())
     return result.gaps[names] & ~result.filled[names]
 
 
