@@ -44,7 +44,7 @@ def test_the_work_runs_in_two_other_processes(client, table):
 
 @pytest.mark.parametrize(
     "options",
-    [{"weights": "w", "covariance": "HC3"}, {"cluster": "site"}, {"method": "ridge"}],
+    [{"weights": "w", "covariance": "HC3"}, {"cluster": "site"}, {"method": "ridge", "penalty": 2}],
     ids=str,
 )
 def test_fit(table, options):
@@ -63,6 +63,7 @@ def test_categories_that_each_partition_found_for_itself(table):
     )
 
 
+@pytest.mark.filterwarnings("ignore:The prediction intervals")
 def test_fit_x_and_y(table):
     x, y, w = table[["x", "z"]].to_numpy(), table["y"].to_numpy(), table["w"].to_numpy()
     ours = pp.fit(da.from_array(x, ((0, 1700, 1300), 1)), da.from_array(y, 700), weights=w)
@@ -129,6 +130,7 @@ def test_fill_from_the_whole_table(gappy):
     same(ours.table, theirs.table)
     same(theirs.apply(spread(gappy)), theirs.table)
     same(ours.donors.compute().reset_index(drop=True), theirs.donors)
+    same(ours.columns, theirs.columns)
     assert len(ours.unfilled.compute()) == len(theirs.unfilled)
 
 
@@ -144,11 +146,20 @@ def test_fill_from_a_sample_that_has_every_group(gappy, table, monkeypatch):
     assert f"{frame.isna().sum().sum()} gaps in 3,000 rows" in repr(ours)
 
 
+def test_a_donor_may_bring_a_category_that_the_new_rows_lack(gappy):
+    new = gappy[gappy["g"] != "north"].astype({"g": "category"})
+    filled = pp.fill(gappy).apply(dd.from_pandas(new, npartitions=2))
+    assert not filled["g"].cat.known
+    assert "north" in set(filled["g"].compute())
+
+
 def test_an_array_comes_back_as_an_array(gappy):
     x = gappy[["x", "k", "y"]].to_numpy()
     filled = pp.fill(da.from_array(x, ((1000, 0, 2000), 2))).table
     assert filled.shape == x.shape
-    assert_array_equal(filled.compute(), pp.fill(x).apply(x))
+    assert_array_equal(filled.compute(), pp.fill(x).table)
+    named = pp.fill(gappy[["x", "k", "y"]])
+    assert_array_equal(named.apply(da.from_array(x, 900)).compute(), named.table)
 
 
 def test_what_needs_every_row_is_refused_by_name(gappy):

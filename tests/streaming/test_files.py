@@ -14,6 +14,8 @@ import perpend as pp
 from perpend.api.fit import streamed
 from perpend.api.fit.streamed import StreamedFit
 from perpend.blocks import base, parquet
+from perpend.linear.moments import Origin
+from perpend.regression.direct import summarise_columns
 
 FORMULA = "y ~ x * g + log(z) + C(k) + poly(z, 2, raw = TRUE)"
 
@@ -85,6 +87,21 @@ def test_plain_numbers_are_read_once(table, tmp_path, monkeypatch):
     monkeypatch.setattr(parquet.ParquetFiles, "fold", lambda *a: passes.append(1) or fold(*a))
     assert len(pp.fit("y ~ x + z", saved(tmp_path, table)).terms) == 3
     assert len(passes) == 1
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (511, 3), (1300, 6), (1024, 21)])
+def test_the_direct_cross_product_is_numpys(rng, rows, columns):
+    x, shift = rng.normal(5, 1, (columns, rows)), np.r_[0, rng.normal(5, 1, columns)]
+    scale = np.r_[1, 2.0 ** rng.integers(-3, 3, columns)]
+    z = (np.vstack([np.ones(rows), x]) - shift[:, None]) * scale[:, None]
+    found = summarise_columns(list(x), Origin(shift, scale))
+    np.testing.assert_allclose(np.triu(found.high), np.triu(z @ z.T), atol=1e-10)
+
+
+def test_bare_numbers_with_gaps_in_some_batches(table, folder):
+    ours, theirs = (pp.fit("y ~ x + k + z", data) for data in (folder, table))
+    same(ours.terms, theirs.terms)
+    assert (ours.n, ours.notes) == (2997, theirs.notes)
 
 
 def test_questions_are_answered_as_in_memory(table, folder):

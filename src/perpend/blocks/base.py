@@ -56,8 +56,10 @@ class Chunk:
         return column
 
     def floats(self, name: Hashable) -> Floats | None:
-        """Return a column of numbers, if that is quicker done without pandas."""
-        return None
+        """Return a column as floats with NaN for gaps, if it has one of NumPy's numeric types."""
+        cells = self.cells[name]
+        plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiu"
+        return np.asarray(cells, dtype=np.float64) if plain else None
 
     def places(self, positions: Iterable[int]) -> list[str]:
         """Return where in its file each of these rows is."""

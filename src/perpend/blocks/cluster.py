@@ -2,9 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
+from importlib.metadata import version
 from itertools import accumulate
 from typing import Any
 
@@ -17,6 +19,7 @@ from perpend.blocks.base import Blocks, Chunk, Outcome, Wanted
 from perpend.blocks.local import Files
 from perpend.errors import InputError, import_extra
 from perpend.parallel import serial_blas, spans
+from perpend.phrases import named
 
 dask = import_extra("dask", extra="dask")
 da = import_extra("dask.array", extra="dask")
@@ -61,7 +64,9 @@ class Cluster(Blocks):
         """Return how many rows each part has."""
 
     def each(self, work: Callable[[Chunk], Outcome], wanted: Wanted) -> Iterator[Outcome]:
-        tasks = self._tasks(lambda chunks: list(map(work, chunks)), wanted)
+        # The work may hold a pool of donors, which should not be sent again with every wave.
+        shared = _sealed(lambda chunks: list(map(work, chunks))).persist()
+        tasks = self._tasks(shared, wanted)
         for wave in spans(len(tasks), _AT_ONCE):
             for outcomes in dask.compute(*tasks[wave]):
                 yield from outcomes
@@ -74,7 +79,7 @@ class Cluster(Blocks):
         wanted: Wanted,
     ) -> Outcome:
         """Only summaries leave the workers, and only the last of them reaches this process."""
-        tasks = self._tasks(lambda chunks: reduce(merge, map(work, chunks)), wanted)
+        tasks = self._tasks(_sealed(lambda chunks: reduce(merge, map(work, chunks))), wanted)
         merged, how = dask.delayed(_merged), _sealed(merge)
         while len(tasks) > 1:
             tasks = [merged(how, *tasks[group]) for group in spans(len(tasks), _FAN_IN)]
@@ -99,9 +104,9 @@ class Cluster(Blocks):
         ]
         return joined([frame for frames in dask.compute(*tasks) for frame in frames]), total
 
-    def _tasks(self, work: Callable[[Iterable[Chunk]], Any], wanted: Wanted) -> list[Any]:
-        run, shared = dask.delayed(_run), _sealed(work)
-        return [run(part, shared) for part in self._parts(wanted)]
+    def _tasks(self, sealed: Any, wanted: Wanted) -> list[Any]:
+        run = dask.delayed(_run)
+        return [run(part, sealed) for part in self._parts(wanted)]
 
 
 def _taken(positions: Ints, chunks: Iterable[Chunk]) -> list[pd.DataFrame]:
@@ -141,7 +146,7 @@ class Partitions(Cluster):
         return table if meta.index.identical(frame._meta.index) else table.clear_divisions()
 
     def first_frames(self, rows: int) -> Iterator[pd.DataFrame]:
-        tasks, start = self._tasks(lambda chunks: next(iter(chunks)).frame.head(rows), None), 0
+        tasks, start = self._tasks(_sealed(lambda chunks: chunks[0].frame.head(rows)), None), 0
         while start < len(tasks):
             yield from dask.compute(*tasks[start : 2 * start + 1])
             start = 2 * start + 1
@@ -241,7 +246,17 @@ def connected(address: str) -> Iterator[None]:
             f"No Dask scheduler answers at {address}. Check that it runs, and give its address "
             "as it printed it, like tcp://HOST:8786."
         ) from error
-    with client:
-        if not client.nthreads():
+    # A pool of donors is meant to be large, and Dask would warn of it.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        found = client.run(version, "perpend", on_error="return")
+        if not found:
             raise InputError(f"The Dask scheduler at {address} has no workers. Start some.")
-        yield
+        if others := [worker for worker, has in found.items() if has != version("perpend")]:
+            raise InputError(
+                f"perpend {version('perpend')} is not installed on {named('worker', others)}. "
+                "Install it on the scheduler and on every worker."
+            )
+        try:
+            yield
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise InputError(f"The cluster at {address} gave up the work: {error}") from error

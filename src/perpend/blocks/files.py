@@ -7,9 +7,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from perpend.blocks.base import CannotStreamError
 from perpend.blocks.local import Files
+from perpend.blocks.text import is_packed
 from perpend.errors import InputError
 from perpend.formats.options import ReadOptions
 from perpend.formats.parquet import explained, is_parquet, unpacked_size
@@ -38,8 +40,9 @@ class FileSet:
     @classmethod
     def find(cls, given: Location | Sequence[Location]) -> "FileSet":
         """Return the files, with those of a pattern or folder in natural order: 9 before 10."""
-        single = isinstance(given, str | os.PathLike)
-        named = [Path(each).expanduser() for each in ([given] if single else given)]  # type: ignore[union-attr, arg-type]
+        single = not isinstance(given, list | tuple)
+        listed: Any = [given] if single else given
+        named = [Path(os.path.expanduser(each)) for each in listed]
         paths: list[Path] = []
         constants: dict[Path, Mapping[Hashable, object]] = {}
         for path in (match for each in named for match in _matches(each)):
@@ -78,7 +81,10 @@ class FileSet:
         if not texts:
             from perpend.blocks.parquet import ParquetFiles
 
-            return ParquetFiles(self.paths, self.first, self.constants)
+            files = ParquetFiles(self.paths, self.first, self.constants)
+            if self.options != ReadOptions():
+                files.notes = ("The files are Parquet, so the options for reading do not apply.",)
+            return files
         if len(texts) < len(starts):
             raise InputError(
                 f"{texts[0]} is not Parquet, as other files are. Name files of one kind."
@@ -142,7 +148,7 @@ def _size(path: Path) -> tuple[int, int]:
 
                 with explained(str(path)):
                     return unpacked_size(pq.read_metadata(path)), MOST_BYTES
-            if not start.data.startswith(b"\x1f\x8b"):
+            if not is_packed(path):
                 return size, MOST_BYTES
             with path.open("rb") as stream:
                 stream.seek(-4, os.SEEK_END)

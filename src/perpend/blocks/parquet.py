@@ -20,7 +20,7 @@ from perpend.formats.layout import UNNAMED
 from perpend.formats.parquet import column_values, explained, stored_names
 from perpend.parallel import map_blocks, spans
 
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS = 1_500_000
 _BATCH_ROWS = (1024, 131_072)
 # Short row groups are joined into parts of at least this many rows.
 _PART_ROWS = 250_000
@@ -89,9 +89,9 @@ class _Groups:
         options = {"metadata": file.metadata, "pre_buffer": False, "buffer_size": _BUFFER_BYTES}
         with explained(str(file.path)), pq.ParquetFile(self.absolute, **options) as reader:
             for batch in reader.iter_batches(size, self.groups, list(stored.values()), False):
-                count = len(batch)
+                count, read = len(batch), dict(zip(batch.schema.names, batch.columns, strict=True))
                 cells = {
-                    name: batch.column(stored[name])
+                    name: read[stored[name]]
                     if name in stored
                     else pa.repeat(file.constants[name], count)
                     for name in wanted

@@ -30,7 +30,7 @@ from perpend.formats.layout import (
 from perpend.formats.options import ReadOptions
 from perpend.formats.source import Source
 
-GZIP = b"\x1f\x8b"
+_GZIP = b"\x1f\x8b"
 BLOCK_BYTES = 2**22
 
 
@@ -62,7 +62,7 @@ def cut(path: Path, offset: int = 0, line: int = 0) -> Iterator[Block]:
 def is_packed(path: Path) -> bool:
     """Tell by its first bytes whether a file is gzip."""
     with path.open("rb") as stream:
-        return stream.read(len(GZIP)) == GZIP
+        return stream.read(len(_GZIP)) == _GZIP
 
 
 def _pieces(path: Path, offset: int) -> Iterator[bytes]:
@@ -126,8 +126,10 @@ class TextFile:
         typed = type_columns(grid, layout, options, None)
         frame = pd.DataFrame(typed.values, copy=False)
         given = {name.strip().casefold() for name in options.text}
-        blank = [name for name in frame if not frame[name].count() and name.casefold() not in given]
-        shown = {n: typed.types[n].decimal for n in frame.select_dtypes(float) if n not in blank}
+        blank = [n for n in typed.types if not frame[n].count() and n.casefold() not in given]
+        shown = {
+            n: typed.types[n].decimal for n in frame.select_dtypes(float).columns if n not in blank
+        }
         marks = set(shown.values())
         usual = options.decimal_mark or (marks.pop() if len(marks) == 1 else None)
         bare = [n for n, each in typed.types.items() if each.kind == "number" and not each.unit]

@@ -90,7 +90,7 @@ def embed(
         elif pairs:
             given = {"pairs": reading.table(file, text=names_an_end)}
         else:
-            given = {"data": cluster.spread(files) if files else reading.table(file)}
+            given = {"data": workers.spread(files) if files else reading.table(file)}
         new = place and reading.table(place, text=None if "data" in given else names_an_end)
         other = align and reading.table(align)
         result = embed(
@@ -114,7 +114,7 @@ def embed(
         )
         return _with_more(result, new, other, stress_by_dims)
 
-    with Scheduler(scheduler) as cluster:
+    with Scheduler(scheduler) as workers:
         tables = files.paths if files else [file]
         output.deliver(job, inputs=[*tables, weights, variables, place, align])
 
@@ -123,11 +123,12 @@ def _with_more(result: "Embedding", new: Any, other: Any, most_dims: int | None)
     """Add to the summary what Python's users get from the result's methods."""
     import pandas as pd
 
+    from perpend.api.embed.alignment import axis_names
     from perpend.summary import Table
 
     if new is not None:
         labels, spots = result.placer.labelled(new)
-        placed = pd.DataFrame(spots, index=labels, columns=result.points.columns[:-1])
+        placed = pd.DataFrame(spots, index=labels, columns=axis_names(result.dims))
         result = result.extended(Table("placed", "New points", lambda: placed, 25), notes=new.notes)
     if other is not None:
         alignment = result.align(other)

@@ -61,7 +61,7 @@ def fill(
         from perpend.api.fill import fill
 
         return fill(
-            cluster.spread(files) if files else reading.table(file),
+            workers.spread(files) if files else reading.table(file),
             rule=rule,
             columns=columns or None,
             match=match or None,
@@ -76,7 +76,7 @@ def fill(
             seed=seed,
         )
 
-    with Scheduler(scheduler) as cluster:
+    with Scheduler(scheduler) as workers:
         output.deliver(job, inputs=files.paths if files else [file])
     if not output.output and not output.json and sys.stdout.isatty():
         print("\nNothing was written. To keep the filled table, add -o FILE.")

@@ -103,7 +103,7 @@ def fit(
     def job() -> "Result":
         import perpend
 
-        table: Any = cluster.spread(files) if scheduler else files
+        table: Any = workers.spread(files) if scheduler else files
         if not scheduler and (fill or compare or not files.streams):
             table = reading.table(file)
         if fill:
@@ -121,5 +121,5 @@ def fit(
             compare=None if compare is None else perpend.fit(compare, table, **other),
         )
 
-    with Scheduler(scheduler) as cluster:
+    with Scheduler(scheduler) as workers:
         output.deliver(job, inputs=[*files.paths, predict])

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -74,18 +74,12 @@ class Reading:
         return replace(found, options=self.options(), first=1)
 
 
-@dataclass
-class Scheduler:
+class Scheduler(ExitStack):
     """The Dask scheduler at `address`, if any. It is first called on when files are `spread`."""
 
-    address: str | None
-    _open: ExitStack = field(default_factory=ExitStack)
-
-    def __enter__(self) -> "Scheduler":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._open.close()
+    def __init__(self, address: str | None) -> None:
+        super().__init__()
+        self.address = address
 
     def spread(self, files: "FileSet") -> "Blocks":
         """Return `files` as a table that the workers read."""
@@ -94,7 +88,7 @@ class Scheduler:
         if not all(path.is_file() for path in files.paths if path.exists() or str(path) == "-"):
             raise InputError("The workers of a scheduler cannot read a pipe. Name a file.")
         opened = files.open()
-        self._open.enter_context(connected(str(self.address)))
+        self.enter_context(connected(str(self.address)))
         return SpreadFiles(opened)
 
 

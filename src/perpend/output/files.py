@@ -50,8 +50,8 @@ def write_data(summary: Summary, suffix: str, stream: BinaryIO, key: str | None)
             return write_long(summary.long[str(key or summary.main)], suffix, stream)
         if suffix == ".xlsx" and (key or summary.main) in summary.long:
             raise InputError(
-                f"The table {key or summary.main} is written a block at a time, which a workbook "
-                f"cannot be. The formats for it are {listed(LONG_SUFFIXES)}."
+                "This table is written a block at a time, which a workbook cannot be. "
+                f"The formats for it are {listed(LONG_SUFFIXES)}."
             )
         if key is not None:
             check_choice("table", key, [*(table.key for table in summary.tables), *summary.long])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from perpend.arrays import Floats, Ints
 from perpend.errors import InputError
 from perpend.kernels import kernel
-from perpend.linear.moments import Block
+from perpend.linear.moments import Block, Moments, Origin, Precision, summarise
 from perpend.parallel import map_blocks, spans
 
 Outcome = TypeVar("Outcome")
@@ -43,6 +43,9 @@ class Rows(Protocol):
     ) -> Outcome:
         """Return `work` of every block, merged in the order of the rows."""
 
+    def moments(self, origin: Origin, precision: Precision) -> Moments:
+        """Return the merged cross-product of all blocks."""
+
 
 @dataclass(frozen=True)
 class HeldRows:
@@ -68,6 +71,10 @@ class HeldRows:
     ) -> Outcome:
         """Return `work` of every block, merged in the order of the rows."""
         return reduce(merge, self.each(work))
+
+    def moments(self, origin: Origin, precision: Precision) -> Moments:
+        """Return the merged cross-product of all blocks."""
+        return self.fold(partial(summarise, origin=origin, precision=precision), Moments.merge)
 
     def each(self, work: Callable[[Block], Outcome]) -> Iterator[Outcome]:
         """Yield `work` of every block in order, computed on the thread pool."""

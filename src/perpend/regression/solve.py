@@ -7,12 +7,10 @@ from perpend.linear.moments import (
     EXTENDED,
     PLAIN,
     Block,
-    Moments,
     Precision,
     Rotated,
     choose_origin,
     rotate,
-    summarise,
 )
 from perpend.regression.rows import Rows
 
@@ -46,8 +44,7 @@ def solve(rows: Rows, *, intercept: bool, solver: str = "auto") -> Factor:
 
 def _by_cross_product(rows: Rows, sample: Block, precision: Precision, intercept: bool) -> Factor:
     origin = choose_origin(sample, intercept=intercept, exact=precision is EXTENDED)
-    moments = rows.fold(partial(summarise, origin=origin, precision=precision), Moments.merge)
-    return factorise(moments, intercept=intercept)
+    return factorise(rows.moments(origin, precision), intercept=intercept)
 
 
 def _well_conditioned(factor: Factor) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from perpend.api.fill.result import Filling
 from perpend.api.inputs import Data, find_columns
 from perpend.blocks.base import Chunk
-from perpend.blocks.cluster import Cluster, Partitions, as_array, as_cluster, da, joined
+from perpend.blocks.cluster import Cluster, Partitions, as_array, as_cluster, as_frame, da, joined
 from perpend.blocks.long import Long, LongSummary
 from perpend.errors import InputError, check_whole
 from perpend.phrases import counted
@@ -31,12 +31,11 @@ class _Applier:
     pool: Filling
     first: int = 0
     types: dict[Hashable, Any] | None = None
-    as_array: bool = False
 
     def __call__(self, table: str, chunk: Chunk) -> pd.DataFrame:
         frame = chunk.frame if self.types is None else chunk.frame.astype(self.types)
         new: Data = frame.set_axis(frame.index - self.first) if self.first else frame
-        traced = self.pool.trace(new.to_numpy() if self.as_array else new)
+        traced = self.pool.trace(new)
         if self.pool._donors.label not in frame.columns:
             traced = replace(traced, _labels=frame.index)
         found: pd.DataFrame = getattr(traced, table)
@@ -86,6 +85,11 @@ class LazyFilling(Filling):
     def filled(self) -> Any:
         """True where a cell was filled."""
         return self._lazy("filled")
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """Each column in use, with the gaps that it has in the pool."""
+        return self.pool.columns
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -157,22 +161,25 @@ def fill_spread(fill: Callable[..., Filling], data: Data, options: dict[str, Any
         **parts,
         pool=pool,
         count=count,
-        _gap_count=int(gaps[pool._donors.wanted].sum()),
+        _gap_count=int(gaps[gaps.index.isin(pool._donors.wanted)].sum()),
         _data=data,
         _blocks=blocks,
-        _applier=_Applier(
-            _for_workers(pool, gaps), blocks.first, types, isinstance(data, da.Array)
-        ),
+        _applier=_Applier(_for_workers(pool, gaps), blocks.first, types),
     )
 
 
 def applied(filling: Filling, new: Data) -> Data:
     """Return a Dask frame or array, filled lazily from the donors of `filling`."""
-    blocks, pool = Partitions(new), filling.pool if isinstance(filling, LazyFilling) else filling
-    gaps = None if pool._donors.flagged is None else _survey(blocks)[0]
-    if gaps is not None and isinstance(new, da.Array):
-        gaps = gaps.set_axis(pool._donors.frame.columns[: len(gaps)])
-    applier = _Applier(_for_workers(pool, gaps), as_array=isinstance(new, da.Array))
+    frame, names = as_frame(new), filling._donors.frame.columns
+    if isinstance(new, da.Array):  # It has only the order of its columns.
+        filling.trace(frame._meta.to_numpy())
+        frame = frame.rename(columns=dict(enumerate(names)))
+    for name in names.intersection(frame.select_dtypes("category").columns):
+        if frame[name].dtype != filling._donors.frame[name].dtype:  # A donor may add a category.
+            frame = frame.assign(**{name: frame[name].cat.as_unknown()})
+    blocks = Partitions(frame)
+    gaps = None if filling._donors.flagged is None else _survey(blocks)[0]
+    applier = _Applier(_for_workers(filling, gaps))
     return _like(new, blocks.table(partial(applier, "frame"), None))
 
 
@@ -200,7 +207,7 @@ def _survey(blocks: Cluster) -> tuple[pd.Series, list[pd.DataFrame]]:
     def look(chunk: Chunk) -> tuple[pd.Series, dict[object, pd.DataFrame]]:
         frame = chunk.frame
         gaps = frame.isna()
-        rows = np.unique(gaps.to_numpy().argmin(axis=0)) if len(frame) else []
+        rows: Any = np.unique(gaps.to_numpy().argmin(axis=0)) if len(frame) else []
         return gaps.sum(), {(*map(str, frame.dtypes), *gaps.all()): frame.take(rows)}
 
     gaps, examples = blocks.fold(look, lambda a, b: (a[0] + b[0], b[1] | a[1]), blocks.columns)
@@ -214,10 +221,8 @@ def _common_types(examples: list[pd.DataFrame]) -> dict[Hashable, Any]:
         if len({str(frame[name].dtype) for frame in examples}) > 1:
             shown = [frame[[name]] for frame in examples if frame[name].count()] or examples[:1]
             cells = joined(shown)[name]
-            whole = cells.dtype.kind in "iub"
-            types[name] = cells.convert_dtypes().dtype if whole else cells.dtype
-            if str(cells.dtype) in ("category", "Float64"):
-                types[name] = "category" if str(cells.dtype) == "category" else float
+            if not isinstance(cells.dtype, pd.CategoricalDtype):
+                types[name] = (cells.convert_dtypes() if cells.dtype.kind in "iub" else cells).dtype
     return types
 
 

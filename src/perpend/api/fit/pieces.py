@@ -15,8 +15,9 @@ from perpend.arrays import Floats, Ints
 from perpend.blocks.base import Blocks, Chunk, Outcome, skipping_none
 from perpend.errors import InputError
 from perpend.formats.layout import UNNAMED
-from perpend.linear.moments import Block
+from perpend.linear.moments import PLAIN, Block, Moments, Origin, Precision, summarise
 from perpend.phrases import MOST_LISTED
+from perpend.regression.direct import MOST_DIRECT, summarise_columns
 from perpend.regression.formula.design import Design
 from perpend.regression.formula.values import Category, Columns
 from perpend.regression.rows import ChangedDataError, HeldRows
@@ -46,9 +47,9 @@ class Reader:
         """Return the labels of all the chunk's rows."""
         if self.label is None:
             return chunk.index
-        return pd.Index(chunk.column(self.label)).rename(
-            None if self.label == UNNAMED else self.label
-        )
+        name = None if self.label == UNNAMED else self.label
+        labels: pd.Index = pd.Index(chunk.column(self.label).array, name=name)
+        return labels
 
     def visit(self, work: Callable[["Piece"], Outcome], chunk: Chunk) -> Outcome:
         """Return `work` of the chunk. After an error it runs again, to name the file and line."""
@@ -63,7 +64,7 @@ class Reader:
 
     def _piece(self, chunk: Chunk, labels: pd.Index) -> "Piece":
         def cells(key: Hashable) -> pd.Series:
-            return chunk.column(key).set_axis(labels).rename(key)
+            return pd.Series(chunk.column(key).array, labels, name=key, copy=False)
 
         columns: dict[str, Floats | Category] = {}
         for name, key in self.keys.items():
@@ -171,7 +172,7 @@ class Ledger:
         )
 
     def omissions(self, columns: Iterable[str]) -> Omissions:
-        """Return the rows left out, by `columns`. Reasons merge only if all their rows are known."""
+        """Return the rows left out, by `columns`. Reasons merge if all their rows are known."""
         alike: dict[object, list[str]] = {}
         order = dict.fromkeys([*(f"no {name}" for name in columns), *self.left_out])
         for why in filter(self.left_out.__contains__, order):
@@ -190,10 +191,22 @@ class Pieces:
     ledger: Ledger | None = None
 
     def fold(
-        self, work: Callable[[Piece], Outcome], merge: Callable[[Outcome, Outcome], Outcome]
+        self,
+        work: Callable[[Piece], Outcome],
+        merge: Callable[[Outcome, Outcome], Outcome],
+        shortcut: Callable[[Chunk], Outcome | None] | None = None,
     ) -> Outcome:
-        """Return `work` of every piece that has a row to use, merged in order."""
-        visit = partial(self.reader.visit, partial(_with_ledger, work))
+        """Return `work` of every piece that has a row to use, merged in order.
+
+        A `shortcut` may give the outcome of an unscreened chunk, all of whose rows then count.
+        """
+        reader = self.reader
+
+        def visit(chunk: Chunk) -> tuple[Ledger, Any]:
+            if shortcut and (count := len(chunk.index)) and (found := shortcut(chunk)) is not None:
+                return Ledger(count, count, {}, (1, 1), chunk.notes), found
+            return reader.visit(partial(_with_ledger, work), chunk)
+
         both = partial(_merge_both, skipping_none(merge))
         ledger, outcome = self.blocks.fold(visit, both, self.reader.wanted)
         if not ledger.used:
@@ -243,10 +256,43 @@ class StreamedRows:
         self, work: Callable[[Block], Outcome], merge: Callable[[Outcome, Outcome], Outcome]
     ) -> Outcome:
         """Return `work` of every block, merged in the order of the rows."""
-        design, weighted = self.design, self.weighted
+        return self.pieces.fold(partial(_folded, self.design, self.weighted, work, merge), merge)
 
-        def folded(piece: Piece) -> Outcome:
-            rows = (piece if weighted else replace(piece, weights=None)).rows(design)
-            return reduce(merge, map(work, rows.blocks()))
+    def moments(self, origin: Origin, precision: Precision) -> Moments:
+        """Return the merged cross-product. Bare columns without a gap need no block for it."""
+        work = partial(summarise, origin=origin, precision=precision)
+        folded = partial(_folded, self.design, self.weighted, work, Moments.merge)
+        keys = self._bare_columns() if precision is PLAIN else None
+        return self.pieces.fold(
+            folded, Moments.merge, partial(_direct, keys, origin) if keys else None
+        )
 
-        return self.pieces.fold(folded, merge)
+    def _bare_columns(self) -> list[Hashable] | None:
+        """Return the table's columns that are the block's, if all are that and none has a role."""
+        formula, reader = self.design.formula, self.pieces.reader
+        terms = [*formula.terms, (formula.response,)]
+        bare = all(len(term) == 1 and term[0].kind == "column" for term in terms)
+        plain = set(reader.kinds.values()) == {"number"} and len(terms) <= MOST_DIRECT
+        if not (bare and plain and reader.weights is None and reader.cluster is None):
+            return None
+        return [reader.keys[term[0].value] for term in terms]
+
+
+def _folded(
+    design: Design,
+    weighted: bool,
+    work: Callable[[Block], Outcome],
+    merge: Callable[[Outcome, Outcome], Outcome],
+    piece: Piece,
+) -> Outcome:
+    rows = (piece if weighted else replace(piece, weights=None)).rows(design)
+    return reduce(merge, map(work, rows.blocks()))
+
+
+def _direct(keys: list[Hashable], origin: Origin, chunk: Chunk) -> Moments | None:
+    """Return the chunk's summary, unless it needs screening: a gap or an infinity shows in it."""
+    columns = [floats for key in keys if (floats := chunk.floats(key)) is not None]
+    if len(columns) < len(keys):
+        return None
+    moments = summarise_columns(columns, origin)
+    return moments if np.isfinite(moments.high).all() else None

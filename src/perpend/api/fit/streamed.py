@@ -152,6 +152,7 @@ class StreamedFit(Fit):
         }
         tables = [table for table in summary.tables if table.key not in long]
         title = "Most influential rows" if self.method == "ols" else "Rows of most leverage"
+        title += " (for every row, write the table rows to a .parquet or .csv file)"
         brief = _BRIEF_INFLUENTIAL if self._checked else 0
         influential = Table("influential", title, lambda: self.influential, brief)
         tables.insert([table.key for table in tables].index("flagged"), influential)
