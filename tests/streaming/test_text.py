@@ -60,6 +60,8 @@ def test_what_shows_only_late_is_settled_as_in_a_small_file(table, tmp_path):
 def test_several_files_may_differ_in_form(table, tmp_path):
     table[:1000].to_csv(tmp_path / "1.csv", index=False)
     table[1000:].iloc[:, ::-1].to_csv(tmp_path / "2.csv.gz", index=False, sep=";", decimal=",")
+    table[:0].to_csv(tmp_path / "3.csv", index=False)
+    (tmp_path / "4.csv").touch()
     assert_frame_equal(pp.fit(FORMULA, tmp_path / "*.csv*").terms, pp.fit(FORMULA, table).terms)
 
 

@@ -83,7 +83,7 @@ class FileSet:
 
             files = ParquetFiles(self.paths, self.first, self.constants)
             if self.options != ReadOptions():
-                files.notes = ("The files are Parquet, so the options for reading do not apply.",)
+                files.notes += ("The files are Parquet, so the options for reading do not apply.",)
             return files
         if len(texts) < len(starts):
             raise InputError(

@@ -97,7 +97,7 @@ class _Groups:
                     for name in wanted
                 }
                 index, lines = numbered(start, count, self.first), range(line, line + count)
-                yield _Batch(cells, index, where, lines, file.notes)
+                yield _Batch(cells, index, where, lines)
                 start, line = start + count, line + count
 
 
@@ -114,6 +114,7 @@ class ParquetFiles(Files):
         # pandas stores an index only where it is not a plain count.
         everywhere = all(UNNAMED in file.names for file in files)
         self.columns = [name for name in names if name != UNNAMED or everywhere]
+        self.notes = tuple(dict.fromkeys(note for file in files for note in file.notes))
         self._parts = [part for file in files for part in _cut(file, first)]
         self._starts = list(accumulate((part.count for part in self._parts), initial=first))
 

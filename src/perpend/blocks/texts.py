@@ -12,6 +12,7 @@ import pyarrow as pa
 from perpend.blocks.base import Chunk, Outcome, Wanted
 from perpend.blocks.local import Files, Part, in_waves, lacking, numbered
 from perpend.blocks.text import Block, TextFile, cut, is_packed
+from perpend.errors import InputError
 from perpend.formats import numbers
 from perpend.formats.columns import ColumnType
 from perpend.formats.evidence import spelled_gaps
@@ -23,8 +24,19 @@ from perpend.formats.twins import twin_notes, usual_spellings
 # A column with more spellings than this holds names, among which only gaps are looked for.
 _MOST_LEVELS = 1000
 _BLOCKS_IN_PART = 16
+_MOST_NOTES = 16
 
 Words = Mapping[Hashable, ColumnType]
+
+
+def _opened(path: Path, options: ReadOptions, *, alone: bool) -> TextFile | None:
+    """Among several files, one without rows is passed over: writers of parts leave such files."""
+    try:
+        return TextFile.open(path, options)
+    except InputError:
+        if alone or len(next(cut(path)).data.strip().splitlines()) > 1:
+            raise
+        return None
 
 
 def _chunk(file: TextFile, block: Block, wanted: Wanted, words: Words) -> Chunk | None:
@@ -35,7 +47,7 @@ def _chunk(file: TextFile, block: Block, wanted: Wanted, words: Words) -> Chunk 
     if not len(rows):
         return None
     frame = file.convert(grid, rows, wanted, words)
-    return Chunk(frame, frame.index, f"{file.name}, line", grid.lines[rows], (*file.notes, *notes))
+    return Chunk(frame, frame.index, f"{file.name}, line", grid.lines[rows], tuple(notes))
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,10 @@ class TextFiles(Files):
 
     def __init__(self, paths: Sequence[Path], first: int, options: ReadOptions) -> None:
         super().__init__(paths, first)
-        self._files, self._options = [TextFile.open(path, options) for path in paths], options
+        opened = (_opened(path, options, alone=len(paths) == 1) for path in paths)
+        self._files, self._options = list(filter(None, opened)), options
+        notes = dict.fromkeys(note for file in self._files for note in file.notes)
+        self.notes = tuple(notes)[:_MOST_NOTES]
         self.columns = list(dict.fromkeys(name for file in self._files for name in file.types))
         self._words: dict[Hashable, ColumnType] = {}
 

@@ -14,7 +14,7 @@ from perpend.blocks.base import Chunk
 from perpend.blocks.cluster import Cluster, Partitions, as_array, as_cluster, as_frame, da, joined
 from perpend.blocks.long import Long, LongSummary
 from perpend.errors import InputError, check_whole
-from perpend.phrases import counted
+from perpend.phrases import MOST_LISTED, counted
 from perpend.summary import Summary
 
 # The pool goes to every worker, and is searched for each partition. It has at most so many cells.
@@ -52,6 +52,7 @@ class LazyFilling(Filling):
     pool: Filling
     count: int
     _gap_count: int
+    _reading_notes: tuple[str, ...]
     _data: Data
     _blocks: Cluster
     _applier: _Applier
@@ -101,7 +102,7 @@ class LazyFilling(Filling):
                 f"(seed {self._donors.seed}), which the other notes and the table of columns "
                 "describe. Gaps that remain in any row are in the table unfilled."
             )
-        return (note, *self.pool.notes, *self._blocks.notes)
+        return (note, *self.pool.notes, *self._reading_notes)
 
     def for_picture(self, kind: str | None = None) -> Filling:
         return self.pool
@@ -149,8 +150,8 @@ def fill_spread(fill: Callable[..., Filling], data: Data, options: dict[str, Any
     frame, count = blocks.sample(size, options["seed"])
     if (groups := find_columns(options["by"], frame.columns)) and len(frame) < count:
         frame = _with_small_groups(frame, blocks, groups)
-    gaps, examples = _survey(blocks)
-    types = _common_types(examples) if blocks.paths else None
+    survey = _survey(blocks)
+    gaps, types = survey.gaps, _common_types([*survey.examples.values()]) if blocks.paths else None
     labels, frame = frame.index, frame if types is None else frame.astype(types)
     # Ties are settled by a file's row numbers from 0, however they are shown.
     pool = fill(frame.set_axis(labels - blocks.first) if blocks.first else frame, **options)
@@ -162,6 +163,7 @@ def fill_spread(fill: Callable[..., Filling], data: Data, options: dict[str, Any
         pool=pool,
         count=count,
         _gap_count=int(gaps[gaps.index.isin(pool._donors.wanted)].sum()),
+        _reading_notes=tuple(dict.fromkeys([*blocks.notes, *survey.notes])),
         _data=data,
         _blocks=blocks,
         _applier=_Applier(_for_workers(pool, gaps), blocks.first, types),
@@ -178,7 +180,7 @@ def applied(filling: Filling, new: Data) -> Data:
         if frame[name].dtype != filling._donors.frame[name].dtype:  # A donor may add a category.
             frame = frame.assign(**{name: frame[name].cat.as_unknown()})
     blocks = Partitions(frame)
-    gaps = None if filling._donors.flagged is None else _survey(blocks)[0]
+    gaps = None if filling._donors.flagged is None else _survey(blocks).gaps
     applier = _Applier(_for_workers(filling, gaps))
     return _like(new, blocks.table(partial(applier, "frame"), None))
 
@@ -201,17 +203,28 @@ def _for_workers(pool: Filling, gaps: pd.Series | None) -> Filling:
     return Filling(donors, None, None, None)  # type: ignore[arg-type]
 
 
-def _survey(blocks: Cluster) -> tuple[pd.Series, list[pd.DataFrame]]:
-    """Return each column's number of gaps, and for each mix of types a few rows that show it."""
+@dataclass(frozen=True)
+class _Survey:
+    """Each column's number of `gaps`, a few rows for each mix of types, and the reader's notes."""
 
-    def look(chunk: Chunk) -> tuple[pd.Series, dict[object, pd.DataFrame]]:
-        frame = chunk.frame
-        gaps = frame.isna()
+    gaps: pd.Series
+    examples: dict[object, pd.DataFrame]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, chunk: Chunk) -> "_Survey":
+        frame, gaps = chunk.frame, chunk.frame.isna()
         rows: Any = np.unique(gaps.to_numpy().argmin(axis=0)) if len(frame) else []
-        return gaps.sum(), {(*map(str, frame.dtypes), *gaps.all()): frame.take(rows)}
+        mix = (*map(str, frame.dtypes), *gaps.all())
+        return cls(gaps.sum(), {mix: frame.take(rows)}, chunk.notes)
 
-    gaps, examples = blocks.fold(look, lambda a, b: (a[0] + b[0], b[1] | a[1]), blocks.columns)
-    return gaps, list(examples.values())
+    def merge(self, other: "_Survey") -> "_Survey":
+        notes = (self.notes + other.notes)[:MOST_LISTED]
+        return _Survey(self.gaps + other.gaps, other.examples | self.examples, notes)
+
+
+def _survey(blocks: Cluster) -> _Survey:
+    return blocks.fold(_Survey.of, _Survey.merge, blocks.columns)
 
 
 def _common_types(examples: list[pd.DataFrame]) -> dict[Hashable, Any]:

@@ -137,7 +137,7 @@ def _fit_blocks(
         positional=positional,
         weighted=weights is not None,
         weight_column=weights,
-        notes=tuple(dict.fromkeys([*pieces.ledger.notes, *blocks.notes, *labelled.notes, *times])),
+        notes=tuple(dict.fromkeys([*blocks.notes, *pieces.ledger.notes, *labelled.notes, *times])),
         paths=blocks.paths,
         design=design,
         text=text.strip(),
