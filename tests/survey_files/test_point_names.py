@@ -84,7 +84,16 @@ def test_many_lines_on_flat_ground_keep_their_turning_points(opened, rng):
         heights = rng.uniform(9.9, 10.1, 6).round(4)
         file.line((f"RP{line}", 10), *zip("123456", heights, strict=True), (f"RP{line + 1}", 10))
         true += heights.tolist()
-    assert len(names(opened(file))) >= 31 + 0.95 * len(true)
+    assert len(names(opened(file))) == 31 + len(true)
+
+
+def test_lines_from_one_mark_do_not_share_a_peg_whose_height_agrees_by_chance(opened, rng):
+    file = M5()
+    for line in range(3):
+        heights = 10 + 0.02 * line + rng.uniform(0, 0.01, 8).round(4)
+        heights[[0, 4]] = 10.1
+        file.line(("RP0", 10), *zip("12345678", heights, strict=True), (f"RP{line + 1}", 10))
+    assert len(names(opened(file))) == 4 + 3 * 8
 
 
 def test_a_return_along_the_same_pegs_is_found_among_many_lines(opened):

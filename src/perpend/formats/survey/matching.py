@@ -9,6 +9,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 from math import inf, isnan, sqrt
 
 from perpend.errors import InputError
@@ -22,6 +24,8 @@ AGREE = 0.005
 NEAR = 0.1
 # Among more points of one name than this, some heights agree by chance.
 _MOST_BY_HEIGHT = 3
+# So they do on flat ground: for ten reuses of a number within half a metre, one in ten would.
+_FLAT, _MOST_ON_FLAT_GROUND = 0.5, 10
 _COUNTER = re.compile(rf"(?:t|tp|cp|wp|w|p|pp|pt|x)?\d{{1,3}}|tp|cp|wp|{UNNAMED}")
 
 
@@ -171,8 +175,9 @@ class Matching:
             self._found(visit)
             return
         likely = candidates
-        if len(candidates) > _MOST_BY_HEIGHT and not visit.terminal and self._numbered(visit):
-            likely = self._along_same_way(visit, candidates)
+        turning = not visit.terminal and self._numbered(visit)
+        if turning and (len(candidates) > _MOST_BY_HEIGHT or self._on_flat_ground):
+            likely = self._along_same_way(visit)
         compared = [self._compare(visit, mark) for mark in likely]
         compared = compared or [replace(self._compare(visit, candidates[0]), joined=False)]
         best = min(compared, key=_rank)
@@ -184,17 +189,39 @@ class Matching:
         else:
             self._found(visit)
 
-    def _along_same_way(self, visit: Visit, candidates: list[Mark]) -> list[Mark]:
-        """Return the candidates that another line reached from a point next to `visit`."""
-        nearby = {
-            self.marks.get(beyond)
+    @cached_property
+    def _on_flat_ground(self) -> bool:
+        """Whether numbers are often reused at like heights. Asked once the lines are connected."""
+        heights = sorted(
+            (self._like[visit.name], self.parts.members[visit.line][0], self.parts.height(visit))
+            for visit in self.visits
+            if self._numbered(visit)
+        )
+        close = (a[:2] == b[:2] and AGREE < b[2] - a[2] < _FLAT for a, b in pairwise(heights))
+        return sum(close) >= _MOST_ON_FLAT_GROUND
+
+    @cached_property
+    def _line_ends(self) -> dict[str, list[Mark]]:
+        """The candidates at which a line starts or ends. Those are all placed first."""
+        return {
+            like: [mark for mark in marks if mark.visits[0].terminal]
+            for like, marks in self._candidates.items()
+        }
+
+    def _along_same_way(self, visit: Visit) -> list[Mark]:
+        """Return the candidates that end a line, or that another line passed in the same way."""
+        like = self._like[visit.name]
+        nearby = dict.fromkeys(
+            self.marks[beyond]
             for neighbour in visit.neighbours
             if neighbour in self.marks
             for twin in self.marks[neighbour].visits
             if twin is not neighbour
             for beyond in twin.neighbours
-        }
-        return [mark for mark in candidates if mark in nearby] if nearby else []
+            if beyond in self.marks and self._like[beyond.name] == like
+        )
+        passed = [mark for mark in nearby if _same_steps(visit, mark)]
+        return self._line_ends.get(like, []) + passed
 
     def _compare(self, visit: Visit, mark: Mark) -> Decision:
         other = mark.visits[0]
@@ -238,6 +265,16 @@ class Matching:
             name = next((v.name for v in mark.visits if v.name in self.known), first.name)
             mark.name = first.address if name in taken else name
             taken.update([mark.name, *(visit.name for visit in mark.visits)])
+
+
+def _same_steps(visit: Visit, mark: Mark) -> bool:
+    """Tell whether each rise from `visit` to a neighbour was also found from `mark`."""
+    steps = [near.rise - other.rise for other in mark.visits for near in other.neighbours]
+    return all(
+        any(abs(near.rise - visit.rise - step) <= AGREE for step in steps)
+        for near in visit.neighbours
+        if near.role != "intermediate"
+    )
 
 
 def _rank(decision: Decision) -> tuple[bool, bool, float]:
