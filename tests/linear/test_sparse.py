@@ -11,6 +11,11 @@ from perpend.errors import InputError
 from perpend.linear.sparse import factorize
 
 
+def variances(factor):
+    every = np.arange(len(factor.reciprocal))
+    return factor.inverse_entries(every, every)
+
+
 def differences(start, end, points):
     rows = np.tile(np.arange(len(start)), 2)
     signs = np.repeat([-1.0, 1.0], len(start))
@@ -54,7 +59,7 @@ def test_solves_and_inverse_match_dense(rows, columns, density, rng):
     assert factor.null_space().shape == (columns, 0)
     assert_allclose(factor.solve(right), inverse @ right, atol=1e-11)
     assert_allclose(factor.solve(right[:, 0]), inverse @ right[:, 0], atol=1e-11)
-    assert_allclose(factor.inverse_diagonal(), np.diag(inverse))
+    assert_allclose(variances(factor), np.diag(inverse))
     assert_allclose(factor.row_images(design), (dense @ inverse)[design.tocoo().coords], atol=1e-12)
 
     i, j = np.divmod(np.arange(columns**2), columns)
@@ -80,9 +85,7 @@ def test_pattern_keeps_entries_that_are_zero_at_first(rng):
     weights, first = np.ones(100), design.copy()
     first.data[::2] = 0
     factor = factorize(design, weights, pattern=factorize(first, weights).pattern)
-    assert_allclose(
-        factor.inverse_diagonal(), np.diag(np.linalg.inv((design.T @ design).toarray()))
-    )
+    assert_allclose(variances(factor), np.diag(np.linalg.inv((design.T @ design).toarray())))
 
 
 def test_each_part_and_each_unobserved_unknown_is_a_defect(rng):
@@ -113,7 +116,7 @@ def test_a_weak_tie_is_no_defect():
     line = differences(np.arange(99), np.arange(1, 100), 100)
     design = sparse.vstack([line, sparse.eye_array(1, 100)], format="csr")
     factor = factorize(design, np.r_[np.full(99, 1e8), 1.0])
-    assert_allclose(factor.inverse_diagonal(), 1.0, rtol=1e-5)
+    assert_allclose(variances(factor), 1.0, rtol=1e-5)
 
 
 def test_held_unknowns_act_as_fixed():
@@ -122,16 +125,16 @@ def test_held_unknowns_act_as_fixed():
     factor = factorize(design, np.ones(60), held=held)
     free = design.toarray()[:, ~held]
     assert list(factor.dependent) == [0, 17]
-    assert_allclose(factor.inverse_diagonal()[~held], np.diag(np.linalg.inv(free.T @ free)))
+    assert_allclose(variances(factor)[~held], np.diag(np.linalg.inv(free.T @ free)))
     assert not factor.solve(np.ones(36))[held].any()
-    assert not factor.inverse_diagonal()[held].any()
+    assert not variances(factor)[held].any()
 
 
 def test_a_hub_is_eliminated_last():
     spokes = np.delete(np.arange(401), 7)
     factor = factorize(differences(0 * spokes + 7, spokes, 401), np.ones(400))
     assert list(factor.dependent) == [7]
-    assert_allclose(factor.inverse_diagonal()[spokes], 1.0)
+    assert_allclose(variances(factor)[spokes], 1.0)
 
 
 def test_a_factor_too_large_is_refused(monkeypatch):

@@ -1,11 +1,13 @@
 """Every statistic against dense algebra, for fixed and free, plain and correlated networks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from perpend.network.model import SMALL_UNIT_SIZES, Frame, Kind, Role
+from perpend.network.model import SMALL_UNIT_SIZES, Correlations, Frame, Kind, Role
 from tests.network.dense import dense_adjustment
 from tests.network.surveys import adjusted, sighted, true_points, with_points
 
@@ -107,3 +109,11 @@ def test_ellipses_and_differences(rng, fixed):
         row = result.difference(start, end)
         assert_ellipse(row, covariance(end, start))
         assert row["sdh_mm"] == pytest.approx(np.sqrt(covariance(end, start)[2, 2]))
+
+
+def test_large_blocks_of_correlated_observations_beside_small_ones(rng):
+    network = sighted(rng, [Kind.DX, Kind.DY, Kind.DZ, Kind.DISTANCE], truth=true_points(rng))
+    first = np.r_[0:50, 53:55, 60:110]
+    pairs = Correlations(first, first + 1, rng.uniform(-0.4, 0.4, len(first)))
+    network = replace(network, correlations=pairs)
+    assert_same(adjusted(network), network)

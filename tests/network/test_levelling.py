@@ -137,3 +137,12 @@ def test_a_network_with_no_unknowns_is_still_tested():
     assert_allclose(result.observations["residual"], [0, 0, -6], atol=1e-9)
     assert_allclose(result.observations["redundancy"], 1)
     assert list(result.suspects.index) == [2]
+
+
+def test_loops_that_fail_by_chance_are_noted_but_do_not_worry_the_verdict(rng):
+    table = pd.DataFrame({"from": np.repeat(np.arange(2000), 2), "length_km": 1.0})
+    table = table.assign(to=table["from"] + 1, dh=rng.normal(0, 1e-3, 4000))
+    result = pp.adjust(table, level=0.9999)
+    assert result.verdict == "No blunder was found."
+    assert "would by chance" in result.notes[0]
+    assert "loops fail" in pp.adjust(table, level=0.9999, k=3).verdict

@@ -48,3 +48,12 @@ def test_robust_weights_give_nearly_the_result_without_the_blunders(rng, sigma, 
 def test_robust_weights_leave_clean_data_alone(rng):
     table, _ = levelling_table(rng, 30, 60)
     assert_allclose(pp.adjust(table, robust=True).points["z"], pp.adjust(table).points["z"])
+
+
+def test_more_blunders_than_the_search_lists_all_lose_their_weight(rng):
+    table, _ = levelling_table(rng, 300, 2400)
+    wrong = table.index[600::20]
+    table.loc[wrong, "dh"] += np.geomspace(0.03, 1, len(wrong))
+    result = pp.adjust(table, robust=True, sigma="aposteriori")
+    assert result.observations.loc[wrong, "weight"].max() < 0.05
+    assert result.sigma0 == pytest.approx(1, abs=0.1)

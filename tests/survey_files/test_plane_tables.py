@@ -172,3 +172,8 @@ def test_a_comma_among_decimal_points_is_not_guessed():
     frame = rows(("azimuth", "A", "B", "10-11-12.5"), ("distance", "A", "B", "1,250"))
     with pytest.raises(pp.InputError, match="row 1: value must be written with a decimal point"):
         read(frame)
+
+
+def test_points_given_as_observations_are_told_apart(examples):
+    with pytest.raises(pp.InputError, match="Give it under points"):
+        read([examples / "site-observations.csv", examples / "site-points.csv"])

@@ -64,11 +64,6 @@ class SparseFactor:
         parts = np.concatenate(entries), np.concatenate(rows), ends
         return csc_array(parts, shape=(size, len(stops)))
 
-    def inverse_diagonal(self) -> Floats:
-        """Return Qᵢᵢ for every unknown."""
-        every = np.arange(len(self.reciprocal))
-        return self.inverse_entries(every, every)
-
     def inverse_entries(self, rows: Ints, columns: Ints) -> Floats:
         """Return Q[rows, columns], pair by pair.
 

@@ -43,8 +43,7 @@ class Pattern(NamedTuple):
 def analyse(matrix: csr_array) -> Pattern:
     """Lay out the factor of any matrix with the stored entries of the symmetric `matrix`."""
     starts, columns = matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp)
-    if len(starts) > 10 * REGIONS:
-        _refuse_tangle(starts, columns)
+    _refuse_tangle(starts, columns)
     order = _minimum_degree(starts, columns)
     parent = _elimination_tree(starts, columns, order, _inverse(order))
     rank = _postorder(parent)
@@ -73,6 +72,9 @@ def analyse(matrix: csr_array) -> Pattern:
 
 def _refuse_tangle(starts: Ints, columns: Ints) -> None:
     size = len(starts) - 1
+    beyond_a_tree = len(columns) - 3 * size
+    if size < 10 * REGIONS or beyond_a_tree < MOST_BORDERS * REGIONS:
+        return
     seeds = np.random.default_rng(0).choice(size, REGIONS, replace=False)
     borders = _borders(starts, columns, seeds).sum() / REGIONS
     if borders > MOST_BORDERS:

@@ -109,9 +109,7 @@ def analyse(
         if obstacle := outcome.attempt.obstacle:
             snooping = replace(snooping, suspects=(obstacle, *snooping.suspects))
         least = 1.0 if criteria.sigma_known or np.isnan(snooping.remaining_ratio) else 1e-3
-        solution, weights = robustly(
-            outcome.attempt, snooping, np.fmax(snooping.remaining_ratio, least)
-        )
+        solution, weights = robustly(outcome.attempt, snooping, least)
     if components:
         solution, factors = balanced(solution)
     if conditions and not planned:

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from perpend.arrays import Bools, Floats
 from perpend.linear import distributions
-from perpend.linear.sparse import refilled
+from perpend.linear.sparse import SparseFactor, refilled
 from perpend.network.precision import Precision
 from perpend.network.solve import Solution
 from perpend.network.weights import weight_diagonal
@@ -24,6 +24,8 @@ from perpend.network.weights import weight_diagonal
 LEAST_CHECKED = 1e-6
 # A smallest detectable blunder is found with this probability.
 POWER = 0.8
+# Beyond this many correlated observations, one dense product beats looking up Q for each.
+_LARGE_BLOCK = 40
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def reliability_of(precision: Precision) -> Reliability:
         pull = weights * _largest_shifts(precision, matrix, images)
     else:
         spread = weights @ matrix  # Row i of PA carries an error in observation i to the unknowns.
-        images = factor.row_images(spread)
+        images = _block_images(factor, spread, weights)
         redundancy = 1 - refilled(spread, images).multiply(matrix).sum(axis=1)
         testable = 1 - _row_sums(spread, images * spread.data) / diagonal
         pull = _largest_shifts(precision, spread, images)
@@ -71,6 +73,23 @@ def reliability_of(precision: Precision) -> Reliability:
         pull=pull,
         tests=_distinct_tests(solution, checked),
     )
+
+
+def _block_images(factor: SparseFactor, spread: csr_array, weights: csr_array) -> Floats:
+    """Return `factor.row_images(spread)`. The rows of a large block share their part of Q."""
+    places, images = refilled(spread, np.arange(spread.nnz)), np.empty(spread.nnz)
+    large = np.diff(weights.indptr) > _LARGE_BLOCK
+    images[places[~large].data] = factor.row_images(spread[~large])
+    for first in np.unique(weights.indices[weights.indptr[:-1][large]]):
+        rows = weights.indices[weights.indptr[first] : weights.indptr[first + 1]]
+        at = places[rows].tocoo()
+        columns, local = np.unique(at.col, return_inverse=True)
+        dense = np.zeros((len(rows), len(columns)))
+        dense[at.row, local] = spread.data[at.data]
+        pairs = np.repeat(columns, len(columns)), np.tile(columns, len(columns))
+        inverse = factor.inverse_entries(*pairs).reshape(len(columns), len(columns))
+        images[at.data] = (dense @ inverse)[at.row, local]
+    return images
 
 
 def _row_sums(matrix: csr_array, entries: Floats) -> Floats:

@@ -78,23 +78,29 @@ def balanced(solution: Solution) -> tuple[Solution, Floats]:
     )
 
 
-def robustly(attempt: Attempt, snooping: Snooping, scale: float) -> tuple[Solution, Floats]:
+def robustly(attempt: Attempt, snooping: Snooping, least: float) -> tuple[Solution, Floats]:
     """Reweight until large residuals have little say. Return the solution and the weights' factors.
 
     A residual of t deviations has its weight multiplied by min(1, (3/t)⁴). That function has many
     minima, so the search starts from the suspects, not from a solution that they have smeared.
+    Deviations are on the scale that remains without the blunders, but at `least` this.
     """
     network, solution = attempt.network, attempt.solution
-    limit = ROBUST_LIMIT * scale * network.observations.sigma
-    errors = np.zeros(len(limit))
+    unit, scale = (
+        ROBUST_LIMIT * network.observations.sigma,
+        np.fmax(snooping.remaining_ratio, least),
+    )
+    errors = np.zeros(len(unit))
     for suspect in snooping.suspects:
         if suspect.hypothesis < len(errors):
             errors[suspect.hypothesis] = suspect.size
-    factors = np.maximum(1.0, (errors / limit) ** 2)
+    factors = np.maximum(1.0, (errors / (scale * unit)) ** 2)
     if errors.any():
         solution = solve(loosened(network, factors), solution.design.coordinates(solution.start))
     for _ in range(_MOST_ROUNDS):
-        following = np.maximum(1.0, (solution.residual / limit) ** 2)
+        if not snooping.complete:  # The blunders that it left have inflated the scale.
+            scale = np.clip(np.sqrt(solution.sum_of_squares / solution.dof), least, scale)
+        following = np.maximum(1.0, (solution.residual / (scale * unit)) ** 2)
         if np.allclose(following, factors, rtol=_SETTLED, atol=0):
             return solution, factors**-2
         factors = following

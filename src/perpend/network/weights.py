@@ -14,7 +14,7 @@ from perpend.phrases import named
 
 Weights: TypeAlias = Floats | csr_array
 
-# The statistics of a block cost the cube of its size: at this size, most of a minute.
+# A block is stored dense, several times over, and its statistics cost the cube of its size.
 LARGEST_BLOCK = 1_500
 # Below this eigenvalue of a correlation matrix, its inverse has fewer than four good digits.
 _LEAST_EIGENVALUE = 1e-12
@@ -31,8 +31,8 @@ def weights_of(network: Network) -> Weights:
     order = np.argsort(block, kind="stable")
     if size.max() > LARGEST_BLOCK:
         raise InputError(
-            f"Observation {network.observations.ids[size.argmax()]} is one of {size.max():,} that "
-            f"are correlated with each other, and the limit is {LARGEST_BLOCK:,}. "
+            f"Observation {network.observations.ids[int(size.argmax())]} is one of {size.max():,} "
+            f"that are correlated with each other, and the limit is {LARGEST_BLOCK:,}. "
             "Split their covariance matrix into smaller blocks."
         )
     entries, rows, columns = [], [], []

@@ -16,11 +16,9 @@ from perpend.formats.survey.deviations import SIGMA_KM, Precision, Weighting, le
 from perpend.formats.survey.matching import Matching
 from perpend.formats.survey.part import Part
 from perpend.formats.survey.visits import Visit, addressed, rename_visits, runs_of
+from perpend.network.closures import DEVIATIONS_ALLOWED
 from perpend.network.model import Kind, Network, Observations, Points, Role
 from perpend.summary import Table
-
-# Without k, a line may miss by this many of its deviations.
-_SIGMAS = 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def read_levels(
     rename_visits(visits, changes)
 
     controlled = {*entries("fixed", options.fixed), *entries("control", options.control)}
-    k = k or _SIGMAS * (options.sigma_km or SIGMA_KM)
+    k = k or DEVIATIONS_ALLOWED * (options.sigma_km or SIGMA_KM)
     matching = Matching(
         runs, k, controlled | elsewhere | {*items(options.datum), *changes.values()}
     )

@@ -25,10 +25,8 @@ _MOST_LOOPS_NAMED = 3
 _SAME_SPOT = 0.01
 
 
-def verdict(
-    analysis: Analysis, loops: pd.DataFrame, lines: pd.DataFrame, test_passed: bool | None
-) -> str:
-    """Return the one sentence to read first."""
+def verdict(analysis: Analysis, failures: list[str], test_passed: bool | None) -> str:
+    """Return the one sentence to read first. `failures` come from `closure_failures`."""
     solution, suspects = analysis.solution, analysis.snooping.suspects
     if suspects:
         first = subject_of(solution.network, suspects[0].hypothesis).phrase
@@ -38,7 +36,7 @@ def verdict(
         return f"There are probably {more}{len(suspects)} blunders: check {first} first."
     if test_passed is False and analysis.ratio > POOR_FIT:
         return "The observations do not fit together, and no few blunders explain it."
-    concerns = list(_concerns(analysis, loops, lines, test_passed))
+    concerns = list(_concerns(analysis, failures, test_passed))
     if analysis.planned:
         opening, joint = "Nothing is measured yet, so these deviations are predictions", ";"
     elif not solution.dof:
@@ -48,19 +46,28 @@ def verdict(
     return f"{opening}{joint} {listed(concerns)}." if concerns else f"{opening}."
 
 
-def _concerns(
-    analysis: Analysis, loops: pd.DataFrame, lines: pd.DataFrame, test_passed: bool | None
-) -> Iterator[str]:
+def _concerns(analysis: Analysis, failures: list[str], test_passed: bool | None) -> Iterator[str]:
     outcome = analysis.outcome
     if lost := int((outcome.undetermined | outcome.unplaced).any(axis=1).sum()):
         yield f"{counted(lost, 'point')} could not be determined"
-    if failed := _failures(lines):
-        yield counted(failed, "line misses its typed height", "lines miss their typed heights")
-    if failed := _failures(loops):
-        yield f"{counted(failed, 'loop fails', 'loops fail')} the tolerance"
+    yield from failures
     if test_passed is False:
         size = "larger" if analysis.ratio > 1 else "smaller"
         yield f"the residuals are {size} than the a priori deviations predict"
+
+
+def closure_failures(loops: pd.DataFrame, lines: pd.DataFrame, k: float | None) -> Iterator[str]:
+    """Count the lines that fail, and the loops unless chance explains that many."""
+    if failed := _failures(lines):
+        yield counted(failed, "line misses its typed height", "lines miss their typed heights")
+    expected = _by_chance(loops, k)
+    if (failed := _failures(loops)) > expected + 3 * expected**0.5:
+        yield f"{counted(failed, 'loop fails', 'loops fail')} the tolerance"
+
+
+def _by_chance(loops: pd.DataFrame, k: float | None) -> int:
+    """Return how many sound loops would fail the default tolerance. A given `k` is a rule."""
+    return round(2 * normal_tail(DEVIATIONS_ALLOWED) * len(loops)) if k is None else 0
 
 
 def _failures(table: pd.DataFrame) -> int:
@@ -126,8 +133,7 @@ def loop_notes(loops: pd.DataFrame, k: float | None) -> Iterator[str]:
         ]
         more = [f"{failed - len(parts):,} more"] if failed > len(parts) else []
         note = f"{named('Loop', parts + more)} {agreeing(parts, 'fails', 'fail')}."
-        by_chance = round(2 * normal_tail(DEVIATIONS_ALLOWED) * len(loops))
-        if k is None and by_chance:
+        if by_chance := _by_chance(loops, k):
             note += f" Among {len(loops):,} sound loops, about {by_chance:,} would by chance."
         yield note
     if k is not None and (unmeasured := int(loops["length_km"].isna().sum())):

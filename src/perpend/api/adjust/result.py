@@ -231,7 +231,8 @@ class Adjustment(Result):
     @serial_blas()
     def verdict(self) -> str:
         """The one sentence to read first."""
-        return notes.verdict(self._analysis, self.loops, self.lines, self.test_passed)
+        failures = list(notes.closure_failures(self.loops, self.lines, self._k))
+        return notes.verdict(self._analysis, failures, self.test_passed)
 
     @cached_property
     @serial_blas()

@@ -4,7 +4,6 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from perpend.formats.survey.m5 import read_m5
 from perpend.formats.survey.part import Part, merged
 from perpend.formats.survey.plane import is_levelling, read_observations, read_points
 from perpend.formats.survey.sheet import TO, VALUE, Sheet, heading, holds_names
-from perpend.formats.survey.values import degrees
+from perpend.formats.survey.values import holds_degrees
 from perpend.formats.table import ReadOptions, TableFile, read_file
 from perpend.network.model import Frame, Network
 from perpend.phrases import listed
@@ -180,9 +179,7 @@ def _read_table(source: Source, reading: ReadOptions) -> TableFile:
 
     file = read_file(source, reading, text=lambda h: holds_names(h) or holds_values(h))
     values = [file.frame[header] for header in file.frame.columns if holds_values(str(header))]
-    if not values or any(
-        degrees(str(cell)) is not None for cell in chain(*map(pd.Series.tolist, values))
-    ):
+    if not values or any(map(holds_degrees, values)):
         return file
     return read_file(source, reading, text=holds_names)
 

@@ -26,7 +26,7 @@ from perpend.network.model import (
 from perpend.network.precision import Ellipses, ellipses
 from perpend.network.reweighting import FAMILIES, components_of
 
-MM = 1000.0
+_MM_PER_METRE = 1000.0
 KIND_NAMES = tuple(kind.name.lower() for kind in Kind)
 REASONS = {
     Reason.EXCLUDED: "named under exclude",
@@ -57,7 +57,7 @@ def points_table(analysis: Analysis) -> pd.DataFrame:
         adjusted = used[:, axis] & (not analysis.planned)
         given = np.where(held | used[:, axis], points.coordinates[:, axis], np.nan)
         values[AXES[axis]] = np.where(adjusted, solution.state[slots], given)
-        sigma = analysis.precision.deviations(slots) * (analysis.scale * MM)
+        sigma = analysis.precision.deviations(slots) * (analysis.scale * _MM_PER_METRE)
         deviations[f"s{AXES[axis]}_mm"] = np.where(held, 0.0, sigma)
         fixed &= held | ~used[:, axis]
     fixed &= (points.roles[:, axes] == Role.FIXED).any(axis=1)
@@ -118,7 +118,7 @@ def observations_table(analysis: Analysis) -> pd.DataFrame:
         "redundancy": reliability.redundancy.copy(),
         "standardized": analysis.standardized,
         "mdb": detectable * per_small_unit,
-        "effect_mm": detectable * reliability.pull * MM,
+        "effect_mm": detectable * reliability.pull * _MM_PER_METRE,
         "effect_sigmas": analysis.distortion,
     }
     if len(solution.network.correlations):
@@ -160,7 +160,7 @@ def orientations_table(analysis: Analysis) -> pd.DataFrame:
 
 
 def _ellipse_columns(analysis: Analysis, standard: Ellipses) -> dict[str, Floats]:
-    a, b = standard.a * analysis.scale * MM, standard.b * analysis.scale * MM
+    a, b = standard.a * analysis.scale * _MM_PER_METRE, standard.b * analysis.scale * _MM_PER_METRE
     factor = analysis.criteria.ellipse_factor(analysis.solution.dof)
     alpha = standard.angle / UNIT_SIZES[angle_unit(analysis.outcome.given.observations)]
     return {
@@ -198,7 +198,11 @@ def differences_table(analysis: Analysis, start: Ints, end: Ints) -> pd.DataFram
     names, coordinates = solution.network.points.names, solution.coordinates
     found = map(analysis.precision.difference_covariance, start, end)
     covariance = np.array(list(found)).reshape(-1, 3, 3)
-    sigma = np.sqrt(np.maximum(covariance.diagonal(axis1=1, axis2=2), 0.0)) * analysis.scale * MM
+    sigma = (
+        np.sqrt(np.maximum(covariance.diagonal(axis1=1, axis2=2), 0.0))
+        * analysis.scale
+        * _MM_PER_METRE
+    )
     unknown = np.isnan(sigma) | analysis.planned
     difference = np.where(unknown, np.nan, coordinates[end] - coordinates[start])
     columns: dict[Hashable, object] = {"from": names[start], "to": names[end]}
@@ -234,8 +238,8 @@ def loops_table(closures: Closures, names: pd.Index) -> pd.DataFrame:
         "closed": loops.closed,
         "sections": np.diff(loops.point_start) - 1,
         "length_km": loops.length_km,
-        "misclosure_mm": loops.misclosure * MM,
-        "tolerance_mm": tolerance * MM,
+        "misclosure_mm": loops.misclosure * _MM_PER_METRE,
+        "tolerance_mm": tolerance * _MM_PER_METRE,
         "passed": pd.arrays.BooleanArray(~failed, unjudged),
     }
     table = pd.DataFrame(columns, index=pd.RangeIndex(1, len(loops) + 1, name="loop"))

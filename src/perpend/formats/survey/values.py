@@ -4,8 +4,11 @@ import re
 from math import isfinite
 from unicodedata import normalize
 
+import pandas as pd
+
 PADDING = " \t\r\n\0\xa0\u200b\ufeff"
 
+_THREE_NUMBERS = r"\d\D+\d\d?\D+\d"
 _DMS = re.compile(
     r"""([+-]?)\s*(\d{1,3})\s*[-°º:\s]\s*(\d{1,2})\s*[-'′’:\s]\s*(\d{1,2}(?:\.\d*)?)\s*(?:["″”]|'')?"""
 )
@@ -35,6 +38,12 @@ def degrees(text: str) -> float | None:
         return None
     size = whole + minutes / 60 + seconds / 3600
     return -size if match[1] == "-" else size
+
+
+def holds_degrees(column: pd.Series) -> bool:
+    """Tell whether any cell is an angle in degrees, minutes and seconds."""
+    texts = column.dropna().astype(str)
+    return any(degrees(text) is not None for text in texts[texts.str.contains(_THREE_NUMBERS)])
 
 
 def _plain(text: str) -> str:

@@ -24,8 +24,8 @@ def potentials(
     """
     if not len(rise):
         return first
-    entries = np.tile([-1.0, 1.0], len(rise)), np.column_stack([start, end]).ravel()
-    design = csr_array((*entries, 2 * np.arange(len(rise) + 1)), shape=(len(rise), len(first)))
+    signs, ends = np.tile([-1.0, 1.0], len(rise)), np.column_stack([start, end]).ravel()
+    design = csr_array((signs, ends, 2 * np.arange(len(rise) + 1)), shape=(len(rise), len(first)))
     values, weights, pattern = first, np.ones(len(rise)), None
     for _ in range(_MOST_STEPS):
         factor = factorize(design, weights, pattern=pattern, held=held)

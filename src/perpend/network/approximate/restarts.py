@@ -75,6 +75,7 @@ def _groups(world: Sketch) -> Iterator[list[int]]:
                 yield group[:_MOST_POINTS]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A step that flings points afar is not taken.
 def _started(world: Sketch, group: list[int], chance: Random) -> _Start:
     """Draw the `group` from one set of random choices, and adjust it."""
     trial = world.branch()
