@@ -1,57 +1,26 @@
 """Network adjustment against SciPy's `splu` on the same normal equations. All data are invented.
 
-The baseline is given the finished normal matrix and finds only the coordinates. perpend starts
-from a table, and also finds every deviation and redundancy number.
+`splu` is given the finished normal matrix, and the script starts from the table. Both find only
+the coordinates. perpend starts from a table, and also finds every deviation and redundancy number.
 """
 
+import inspect
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array, save_npz
 from scipy.sparse.linalg import splu
 
 import perpend as pp
+from benchmarks import survey_data as data
 from benchmarks.harness import Row, peak_megabytes, timed, timed_python
-
-GON = 200 / np.pi
 
 
 def _splu(normal):
     options = {"SymmetricMode": True}
     return splu(normal, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options)
-
-
-def _grid_edges(side):
-    number = np.arange(side * side).reshape(side, side)
-    start = np.append(number[:, :-1], number[:-1])
-    return start, np.append(number[:, 1:], number[1:])
-
-
-def _long_lines(junctions_per_side, rng):
-    """Junctions in a grid that lacks a tenth of its lines; a line has 10 to 90 sections."""
-    start, end = _grid_edges(junctions_per_side)
-    kept = (rng.random(len(start)) > 0.2) | (end == start + 1)
-    count, starts, ends = junctions_per_side**2, [], []
-    for first, last in zip(start[kept], end[kept], strict=True):
-        marks = count + np.arange(rng.integers(9, 90))
-        count += len(marks)
-        starts.append(np.append(first, marks))
-        ends.append(np.append(marks, last))
-    return np.concatenate(starts), np.concatenate(ends)
-
-
-def _levelling(start, end, rng):
-    """Return a table with named points, and its normal equations with the first point fixed."""
-    count = max(start.max(), end.max()) + 1
-    heights, length = rng.uniform(0, 500, count), rng.uniform(0.2, 2.0, len(start))
-    dh = heights[end] - heights[start] + rng.normal(0, np.sqrt(length)) / 1000
-    names = pd.Index([f"BM{number}" for number in range(count)])
-    table = pd.DataFrame({"from": names[start], "to": names[end], "dh": dh, "length_km": length})
-    rows, root = np.tile(np.arange(len(dh)), 2), 1 / np.sqrt(length)
-    design = csr_array((np.append(-root, root), (rows, np.append(start, end))))[:, 1:]
-    return table, names, (design.T @ design).tocsc(), design.T @ (root * dh)
 
 
 def _statistics(*arguments, **options):
@@ -61,7 +30,7 @@ def _statistics(*arguments, **options):
 
 
 def _levelling_rows(work, start, end, rng):
-    table, names, normal, right = _levelling(start, end, rng)
+    table, names, normal, right = data.levelling(start, end, rng)
     _ = _statistics(table.head(1), fixed={"BM0": 0.0}).loops
     theirs, heights = timed(lambda: _splu(normal).solve(right), repeats=9)
     ours, result = timed(lambda: _statistics(table, fixed={"BM0": 0.0}), repeats=9)
@@ -80,83 +49,61 @@ def _levelling_rows(work, start, end, rng):
 
 def bench_levelling():
     rng = np.random.default_rng(0)
-    yield from _levelling_rows("levelling grid", *_grid_edges(100), rng)
-    yield from _levelling_rows("long levelling lines", *_long_lines(35, rng), rng)
+    yield from _levelling_rows("levelling grid", *data.grid_edges(100), rng)
+    yield from _levelling_rows("long levelling lines", *data.long_lines(35, rng), rng)
 
 
 def bench_large_levelling():
-    yield from _levelling_rows("levelling grid", *_grid_edges(500), np.random.default_rng(0))
+    yield from _levelling_rows("levelling grid", *data.grid_edges(500), np.random.default_rng(0))
 
 
 def bench_million_points():
-    table = _levelling(*_grid_edges(1000), np.random.default_rng(0))[0]
+    table = data.levelling(*data.grid_edges(1000), np.random.default_rng(0))[0]
     peak = peak_megabytes(lambda: _statistics(table, fixed={"BM0": 0.0}).notes)
     work = "adjust with loops and blunder search: levelling grid, 1,000,000 points"
     yield Row(work, "the limit", peak, 4000, at_most=1, unit="MB")
 
 
-def _plane(side, rng):
-    """Return a 100 m grid with a direction and a distance along each edge, in both senses."""
-    one_way = _grid_edges(side)
-    start, end = np.append(*one_way), np.append(*one_way[::-1])
-    order = np.argsort(start, kind="stable")
-    start, end = start[order], end[order]
-    truth = 100.0 * np.column_stack(np.divmod(np.arange(side * side), side))
-    truth += rng.uniform(-20, 20, truth.shape)
-    names = pd.Index([f"P{number}" for number in range(len(truth))])
-    dx, dy = (truth[end] - truth[start]).T
-    direction = np.arctan2(dy, dx) * GON - rng.uniform(0, 400, len(truth))[start]
-    sights = {"from": names[start], "to": names[end]}
-    values = {
-        "direction": ((direction + rng.normal(0, 10e-4, len(dx))) % 400, 10.0),
-        "distance": (np.hypot(dx, dy) + rng.normal(0, 2e-3, len(dx)), 2.0),
-    }
-    observations = pd.concat(
-        [
-            pd.DataFrame({"kind": kind, **sights, "value": value, "sigma": sigma})
-            for kind, (value, sigma) in values.items()
-        ],
-        ignore_index=True,
-    )
-    fixed = np.isin(np.arange(len(truth)), (0, len(truth) - 1))
-    x, y = (truth + ~fixed[:, None] * rng.normal(0, 0.02, truth.shape)).T
-    points = pd.DataFrame({"point": names, "x": x, "y": y, "fixed": fixed})
-    return observations, points, truth, _plane_normal(start, end, dx, dy, fixed)
+def _scripted(table):
+    """Return heights as a short script would. A faint pull towards 0 gives each part a datum."""
+    ends, names = pd.factorize(pd.concat([table["from"], table["to"]]))
+    root, rows = table["length_km"].to_numpy() ** -0.5, np.tile(np.arange(len(table)), 2)
+    design = csr_array((np.append(-root, root), (rows, ends)))
+    normal = (design.T @ design + 1e-13 * eye_array(len(names))).tocsc()
+    return pd.Series(_splu(normal).solve(design.T @ (root * table["dh"].to_numpy())), names)
 
 
-def _plane_normal(start, end, dx, dy, fixed):
-    count, s = len(fixed), np.hypot(dx, dy)
-    turn, rows = GON / 10e-4, np.tile(np.arange(len(s)), 5)
-    columns = np.concatenate([3 * start, 3 * start + 1, 3 * end, 3 * end + 1, 3 * start + 2])
-    directions = turn * np.concatenate([dy / s**2, -dx / s**2, -dy / s**2, dx / s**2, -(s**0)])
-    distances = np.concatenate([-dx / s, -dy / s, dx / s, dy / s, 0 * s]) / 2e-3
-    places = np.append(rows, rows + len(s)), np.tile(columns, 2)
-    design = csr_array((np.append(directions, distances), places))
-    free = np.flatnonzero(~np.column_stack([fixed, fixed, np.zeros(count, bool)]).ravel())
-    return (design.T @ design)[free][:, free].tocsc()
+def _script_row(work, table, *, search=False):
+    def adjusted():
+        result = _statistics(table)
+        _ = search and result.suspects
+        return result
+
+    (theirs, heights), (ours, result) = timed(lambda: _scripted(table)), timed(adjusted)
+    dh = heights[table["to"]].to_numpy() - heights[table["from"]].to_numpy()
+    apart = np.abs(result.observations["adjusted"].to_numpy() - dh).max()
+    work = f"adjust: {work}, {len(heights):,} points"
+    remark = f"height differences agree to {apart:.0e} m"
+    return Row(work, "pandas + splu script", ours, theirs, remark=remark, accurate=apart < 1e-4)
 
 
-def _gama_xml(observations, points):
-    lines = ['<gama-local><network><parameters sigma-act="apriori"/><points-observations>']
-    lines += [
-        f'<point id="{name}" x="{x:.4f}" y="{y:.4f}" {"fix" if fixed else "adj"}="xy"/>'
-        for name, x, y, fixed in points.itertuples(index=False)
-    ]
-    station = None
-    for kind, start, end, value, sigma in observations.sort_values("from").itertuples(index=False):
-        if start != station:
-            lines.append(f'{"</obs>" if station else ""}<obs from="{start}">')
-            station = start
-        lines.append(f'<{kind} to="{end}" val="{value:.5f}" stdev="{sigma}"/>')
-    return "\n".join([*lines, "</obs></points-observations></network></gama-local>"])
+def bench_shapes():
+    rng = np.random.default_rng(0)
+    yield _script_row("free grid", data.levelling(*data.grid_edges(4), rng)[0])
+    for count in (10_000, 100_000):
+        for work, start, end in data.odd_shapes(count, rng):
+            yield _script_row(work, data.levelling(start, end, rng)[0])
+        table = data.levelling(*data.grid_edges(round(count**0.5)), rng)[0]
+        table.loc[rng.choice(len(table), 25), "dh"] += 0.1
+        yield _script_row("free grid with 25 blunders found", table, search=True)
 
 
-def _plane_rows(side):
-    observations, points, truth, normal = _plane(side, np.random.default_rng(0))
+def _plane_rows(shape, truth, edges, *, every_source):
+    observations, points, normal = data.plane(truth, edges, np.random.default_rng(0))
     _statistics(pd.DataFrame({"from": ["A"], "to": ["B"], "dh": [1.0]}))
     theirs = timed(lambda: _splu(normal))[0]
 
-    def row(source, *arguments, **options):
+    def row(source, at_most, *arguments, **options):
         def work():
             result = _statistics(*arguments, **options)
             _ = result.ellipses
@@ -167,42 +114,64 @@ def _plane_rows(side):
         errors = (found[["x", "y"]] - truth[1:-1]).to_numpy() * 1000
         worst = np.abs(errors / found[["sx_mm", "sy_mm"]].to_numpy()).max()
         return Row(
-            f"adjust: directions and distances from {source}, {len(points):,} points",
+            f"adjust: {shape} from {source}, {len(points):,} points",
             "splu factor",
             ours,
             theirs,
-            at_most=8,
+            at_most=at_most,
             remark=f"{result.iterations} iterations; every point within {worst:.1f} σ of the truth",
             accurate=worst < 5,
         )
 
-    yield row("tables", observations, points=points, angle_unit="gon")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "grid.gkf"
-        path.write_text(_gama_xml(observations, points))
-        yield row("gama-local XML", path)
+    bare = points[points["fixed"]]
+    yield row("tables without approximations", None, observations, points=bare, angle_unit="gon")
+    if every_source:
+        yield row("tables", 8, observations, points=points, angle_unit="gon")
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "grid.gkf"
+            path.write_text(data.gama_xml(observations, points))
+            yield row("gama-local XML", 8, path)
 
 
 def bench_plane():
-    yield from _plane_rows(71)
+    rng = np.random.default_rng(0)
+    yield from _plane_rows("plane grid", *data.plane_grid(71, rng), every_source=True)
+    yield from _plane_rows("one traverse", *data.traverse(2_000, rng), every_source=False)
 
 
 def bench_large_plane():
-    yield from _plane_rows(224)
+    grid = data.plane_grid(224, np.random.default_rng(0))
+    yield from _plane_rows("plane grid", *grid, every_source=True)
 
 
-_SCRIPT = """
-import sys, pandas as pd, statsmodels.api as sm
-table = pd.read_csv(sys.argv[1])
-ends = [pd.get_dummies(table[end], dtype=float) for end in ("to", "from")]
-design = ends[0].sub(ends[1], fill_value=0).drop(columns="BM1")
-print(sm.WLS(table["dh"], design, weights=1 / table["length_km"]).fit().summary())
+_PREAMBLE = f"""
+import sys, numpy as np, pandas as pd
+from scipy.sparse import csr_array, eye_array, load_npz
+from scipy.sparse.linalg import splu
+{inspect.getsource(_splu)}
+"""
+_LEVELLING = f"""{_PREAMBLE}{inspect.getsource(_scripted)}
+_scripted(pd.read_csv(sys.argv[1])).to_csv(sys.argv[2])
+"""
+_PLANE = f"""{_PREAMBLE}
+pd.read_xml(sys.argv[1], xpath=".//obs/*", parser="etree")
+_splu(load_npz(sys.argv[2]))
 """
 
 
-def bench_command():
-    path = Path(__file__).parents[1] / "examples" / "levelling.csv"
-    ours = timed_python("-m", "perpend", "adjust", path, "--fixed", "BM1=0")
-    theirs = timed_python("-c", _SCRIPT, path)
-    work = "perpend adjust: whole command, 22 height differences"
-    yield Row(work, "pandas + statsmodels script", ours, theirs, at_least=1)
+def bench_large_files():
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        table, xml, normal, out = (Path(folder) / f for f in ("a.csv", "a.gkf", "a.npz", "b.csv"))
+        data.levelling(*data.grid_edges(316), rng)[0].round(5).to_csv(table, index=False)
+        *tables, matrix = data.plane(*data.plane_grid(71, rng), rng)
+        xml.write_text(data.gama_xml(*tables))
+        save_npz(normal, matrix, compressed=False)
+        for work, peer, script in [
+            ("a levelling table, 99,856 points", "pandas + splu script", (_LEVELLING, table, out)),
+            ("gama-local XML, 5,041 points", "pandas.read_xml + splu", (_PLANE, xml, normal)),
+        ]:
+            ours = timed_python("-m", "perpend", "adjust", script[1], "-o", out, repeats=2)
+            yield Row(
+                f"`perpend adjust` on {work}", peer, ours, timed_python("-c", *script, repeats=2)
+            )
