@@ -1,5 +1,6 @@
 """Fits to files that are read in blocks, against the same fits in memory."""
 
+import json
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from perpend.api.fit import streamed
 from perpend.api.fit.streamed import StreamedFit
 from perpend.blocks import base, parquet
 from perpend.linear.moments import Origin
+from perpend.regression import solve
 from perpend.regression.direct import summarise_columns
 
 FORMULA = "y ~ x * g + log(z) + C(k) + poly(z, 2, raw = TRUE)"
@@ -73,7 +75,17 @@ def test_the_thread_count_changes_no_bit(folder):
     assert alone.equals(pp.fit(FORMULA, folder, covariance="HC3").terms)
 
 
-def test_precision_escalates_as_it_does_in_memory(tmp_path):
+@pytest.mark.parametrize("name", ["Norris", "Pontius", "Longley", "Filip", "Wampler5"])
+def test_nist_sets_repeated_through_files_keep_their_digits(reference, tmp_path, name):
+    certified = json.loads((reference / "nist" / "certified.json").read_text())[name]
+    frame = pd.concat([pd.read_csv(reference / "nist" / f"{name}.csv")] * 100, ignore_index=True)
+    fit = pp.fit(certified["formula"], saved(tmp_path, frame[:7], frame[7:]))
+    expected = np.array(certified["estimates"], float)
+    np.testing.assert_allclose(fit.terms["estimate"], expected, 1e-7 if name == "Filip" else 1e-13)
+
+
+def test_precision_escalates_as_it_does_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(solve, "_CHEAP", 0)
     x = np.tile(np.arange(21.0), 50)
     frame = pd.DataFrame({"x": x, "y": sum(x**power for power in range(10))})
     fit = pp.fit("y ~ poly(x, 9, raw = TRUE)", saved(tmp_path, frame[:500], frame[500:]))
@@ -83,6 +95,7 @@ def test_precision_escalates_as_it_does_in_memory(tmp_path):
 
 
 def test_plain_numbers_are_read_once(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(solve, "_CHEAP", 0)
     passes, fold = [], parquet.ParquetFiles.fold
     monkeypatch.setattr(parquet.ParquetFiles, "fold", lambda *a: passes.append(1) or fold(*a))
     assert len(pp.fit("y ~ x + z", saved(tmp_path, table)).terms) == 3
@@ -98,7 +111,8 @@ def test_the_direct_cross_product_is_numpys(rng, rows, columns):
     np.testing.assert_allclose(np.triu(found.high), np.triu(z @ z.T), atol=1e-10)
 
 
-def test_bare_numbers_with_gaps_in_some_batches(table, folder):
+def test_bare_numbers_with_gaps_in_some_batches(table, folder, monkeypatch):
+    monkeypatch.setattr(solve, "_CHEAP", 0)
     ours, theirs = (pp.fit("y ~ x + k + z", data) for data in (folder, table))
     same(ours.terms, theirs.terms)
     assert (ours.n, ours.notes) == (2997, theirs.notes)

@@ -72,7 +72,7 @@ def _added_by(factor: Factor, term: Term, wider: list[int]) -> Floats:
     order = [*sorted(set(range(last)) - {*wider, *term.columns}), *term.columns, last]
     again = factorise(factor.moments.select(order), intercept=factor.intercept)
     own = again.whitener[again.basis >= len(order) - 1 - len(term.columns)]
-    return factor.triangle[np.ix_(factor.basis, order)] @ own.T
+    return np.asarray(factor.triangle[np.ix_(factor.basis, np.array(order))] @ own.T)
 
 
 def inflation(factor: Factor, terms: Sequence[Term]) -> Floats:
@@ -88,8 +88,8 @@ def inflation(factor: Factor, terms: Sequence[Term]) -> Floats:
     centred, root = factor.triangle[1:], factor.root
     logs = [_log_volume(centred[:, t.columns]) + _log_volume(root[:, t.columns]) for t in terms]
     with np.errstate(over="ignore"):
-        return np.exp(2 * np.array(logs))
+        return np.asarray(np.exp(2 * np.array(logs)))
 
 
 def _log_volume(columns: Floats) -> float:
-    return float(np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return float(np.log(np.abs(np.diagonal(np.linalg.qr(columns, mode="r")))).sum())

@@ -105,7 +105,7 @@ class Geometry:
     def response(self) -> Floats:
         """y, (n,)."""
         zero = np.zeros(self._rows.width)
-        return self._rows.gather(lambda block: shifted(block, zero)[-1], 1)[0]
+        return self._rows.gather(lambda block: shifted(block, zero)[-1], 1).ravel()
 
     @property
     def pythagoras(self) -> Split:
@@ -159,7 +159,8 @@ class Geometry:
         if theta.shape[-1:] != estimates.shape:
             raise InputError(f"The bowl needs {len(estimates)} coefficients, not {theta.shape}.")
         rise = (theta - estimates) @ self._triangle[:, self._columns].T
-        return np.add(self._factor.residual_length**2, (rise**2).sum(axis=-1))
+        total: Floats = np.add(self._factor.residual_length**2, (rise**2).sum(axis=-1))
+        return total
 
     @serial_blas()
     def coordinates(self, vectors: Floats) -> Floats:

@@ -60,7 +60,8 @@ def huber(rows: HeldRows, plain: Factor, solver: str) -> tuple[Model, Reweightin
 
 
 def _residuals(rows: HeldRows, factor: Factor) -> Floats:
-    return rows.gather(lambda block: factor.combinations[-1] @ shifted(block, factor.shift), 1)[0]
+    line = rows.gather(lambda block: factor.combinations[-1] @ shifted(block, factor.shift), 1)
+    return line.ravel()
 
 
 def _scale(residual: Floats) -> float:

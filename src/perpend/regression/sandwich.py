@@ -62,7 +62,7 @@ def from_cluster_sums(model: Model, sums: Floats) -> Model:
 
 def usual_lags(count: int) -> int:
     """Return Newey and West's rule of thumb, ⌊4(n/100)^(2/9)⌋."""
-    return math.floor(4 * (count / 100) ** (2 / 9))
+    return math.floor(4 * math.pow(count / 100, 2 / 9))
 
 
 def newey_west(rows: HeldRows, model: Model, lags: int) -> Model:

@@ -35,9 +35,11 @@ def solve(rows: Rows, *, intercept: bool, solver: str = "auto") -> Factor:
         origin = choose_origin(sample, intercept=intercept, exact=True)
         rotated = rows.fold(partial(rotate, origin=origin, by_svd=solver == "svd"), Rotated.merge)
         return factorise(rotated.moments(), intercept=intercept)
-    if solver == "normal" or rows.count * len(sample.values) ** 2 > _CHEAP:
+    few = _CHEAP / len(sample.values) ** 2
+    if solver == "normal" or rows.count > few:
         factor = _by_cross_product(rows, sample, PLAIN, intercept)
-        if solver == "normal" or _well_conditioned(factor):
+        # Rows that had not been counted may have turned out to be few.
+        if solver == "normal" or (factor.moments.count > few and _well_conditioned(factor)):
             return factor
     return _by_cross_product(rows, sample, EXTENDED, intercept)
 
