@@ -22,9 +22,10 @@ PADDING = 0.15
 # 8 GB for the factor, and as much for its selected inverse.
 MOST_ENTRIES = 1_000_000_000
 # Cut a map into regions, and each borders on six others. Where it is `MOST_BORDERS`, the factor
-# has thousands of full columns, and for many unknowns merely ordering them would take minutes.
+# has tens of thousands of full columns, and merely ordering the unknowns would take minutes.
 REGIONS = 2_000
-MOST_BORDERS = 50
+MOST_BORDERS = 100
+_FEWEST_CHECKED = 50_000  # Unknowns. In fewer, the regions are too small to tell.
 _BUSY = 100  # An unknown with more ties, such as a base station, belongs to no region.
 
 
@@ -73,7 +74,7 @@ def analyse(matrix: csr_array) -> Pattern:
 def _refuse_tangle(starts: Ints, columns: Ints) -> None:
     size = len(starts) - 1
     beyond_a_tree = len(columns) - 3 * size
-    if size < 10 * REGIONS or beyond_a_tree < MOST_BORDERS * REGIONS:
+    if size < _FEWEST_CHECKED or beyond_a_tree < MOST_BORDERS * REGIONS:
         return
     seeds = np.random.default_rng(0).choice(size, REGIONS, replace=False)
     borders = _borders(starts, columns, seeds).sum() / REGIONS
