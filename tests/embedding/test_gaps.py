@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist, squareform
 
 import perpend as pp
+from benchmarks.map_data import measured_pairs
 from tests.embedding.helpers import blobs, hidden, said, stress_of
 
 
@@ -22,6 +22,15 @@ def test_planar_data_comes_back_with_three_pairs_in_ten_hidden(method, n):
     rng = np.random.default_rng(n)
     delta = pdist(rng.random((n, 2)))
     result = pp.embed(dissimilarities=hidden(delta, 0.3, rng), method=method)
+    assert_allclose(pdist(result.coordinates), delta, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n", [30, 110])
+def test_thin_planar_data_comes_back_too(n, seed):
+    rng = np.random.default_rng(seed)
+    delta = pdist(rng.random((n, 2)) * [1, 0.02])
+    result = pp.embed(dissimilarities=hidden(delta, 0.3, rng))
     assert_allclose(pdist(result.coordinates), delta, atol=1e-6)
 
 
@@ -88,17 +97,24 @@ def test_repeated_pairs_are_averaged():
 
 @pytest.mark.parametrize("method", ["sammon", "metric", "nonmetric"])
 @pytest.mark.parametrize("partners", ["nearest", "random"])
-def test_a_long_list_unfolds(rng, method, partners):
-    plane, first = rng.random((2000, 2)), np.repeat(np.arange(2000), 20)
-    second = rng.integers(2000, size=len(first))
-    if partners == "nearest":
-        second = KDTree(plane).query(plane, 21)[1][:, 1:].ravel()
-    delta = np.linalg.norm(plane[first] - plane[second], axis=1)
-    pairs = np.column_stack([first, second, delta])
-    result = pp.embed(pairs=pairs, method=method, max_steps=300)
+def test_a_long_list_unfolds(method, partners):
+    plane, pairs = measured_pairs(2000, partners, noise=0)
+    result = pp.embed(pairs=pairs.to_numpy(), method=method, max_steps=300)
     assert result.align(plane).disparity < (1e-4 if method == "nonmetric" else 1e-11)
     assert result.neighbourhoods(5).preserved.mean() > 0.98
     assert all(table.load() is not None for table in result.summary().tables)
+
+
+@pytest.mark.parametrize("count", [290, 800, 2500])
+def test_a_long_narrow_list_gets_no_twists(count):
+    plane, pairs = measured_pairs(count, "chain")
+    assert pp.embed(pairs=pairs).stress < 1.05 * pp.embed(pairs=pairs, start=plane).stress
+
+
+def test_a_start_may_be_far_wider_than_the_longest_pair():
+    line = np.column_stack([np.arange(1500), np.arange(1500) % 2 / 2])
+    pairs = [(k, k + 1, np.sqrt(1.25)) for k in range(1499)]
+    assert pp.embed(pairs=pairs, start=line, max_steps=0).stress < 1e-20
 
 
 def test_a_chain_is_laid_out():

@@ -189,12 +189,13 @@ def test_results_pickle_and_do_not_follow_later_changes(rng):
 
 
 @pytest.mark.parametrize(
-    ("shape", "stretch"), [((300, 150), 1), ((300, 150), 1e9), ((90, 400), 1), ((1100, 1001), 1)]
+    ("shape", "stretch"), [((300, 150), 1), ((300, 150), 1e9), ((90, 400), 1), ((1501, 210), 1)]
 )
-def test_principal_components_of_many_columns(rng, shape, stretch):
+def test_principal_components_of_many_columns(rng, monkeypatch, shape, stretch):
+    monkeypatch.setattr("perpend.embedding.components.SMALL", 200)
     table = 50 + blobs(rng, *shape)
     table[:, 7] *= stretch
-    result = pp.embed(table, method="classical", scale="none")
+    result = pp.embed(table, method="classical", scale="none", exact=False)
     u, lengths, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
     assert_allclose(abs(result.coordinates) / lengths[:2], abs(u[:, :2]), atol=1e-6)
     assert_allclose(result.variance_shares, lengths[:2] ** 2 / (lengths @ lengths), rtol=1e-6)

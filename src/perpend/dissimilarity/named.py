@@ -76,7 +76,7 @@ class Named:
         if self.name == "correlation":
             rows = rows - rows.mean(axis=1, keepdims=True)
         if self.name in ("correlation", "cosine"):
-            return rows / np.sqrt(squared_lengths(rows))[:, None]
+            rows = rows / np.sqrt(squared_lengths(rows))[:, None]
         return rows
 
     def between(self, these: Floats, those: Floats) -> Floats:

@@ -20,11 +20,12 @@ _FAINT = 1e-8
 _PANEL = 128  # Columns in a block of XᵀX.
 
 
-def has_components(given: object) -> TypeGuard[Euclidean]:
+def has_components(given: object, *, pairs_held: bool) -> TypeGuard[Euclidean]:
     """Tell whether `given` is a numeric table whose columns are cheaper to work than its pairs."""
-    return isinstance(given, Euclidean) and (
-        given.values.shape[1] <= given.count or given.count <= _FEW
-    )
+    if not isinstance(given, Euclidean):
+        return False
+    n, p = given.values.shape
+    return bool(n <= _FEW or p <= (min(n, SMALL) if pairs_held else n))
 
 
 def principal_components(rows: Floats, dims: int, spectrum: bool) -> Classical:

@@ -25,7 +25,7 @@ _LINE_SOLVERS: dict[str, Callable[..., Minimum]] = {
 SOLVERS = ("lbfgs", *_LINE_SOLVERS)
 
 # Stresses at which a descent ends: distances then match to about 12 and 7 digits.
-_PERFECT_IF_SMALL, _PERFECT = 1e-24, 1e-14
+_PERFECT_IF_SMALL, _PERFECT = 1e-24, 2e-15
 
 
 class Groups:
@@ -45,7 +45,7 @@ class Groups:
 
     def spread(self, y: Floats) -> Floats:
         """Give each object its group's coordinates. The objects are the last axis but one."""
-        return y if self.trivial else y[..., self.of, :]
+        return y if self.trivial else y.take(self.of, axis=-2)
 
 
 @dataclass

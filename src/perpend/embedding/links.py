@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from perpend.arrays import Bools, Floats, Ints
-from perpend.embedding.pairs import Pairs, Tally
+from perpend.embedding.pairs import AllPairs, Pairs, Tally
 from perpend.embedding.sources import Condensed, Reals
 from perpend.embedding.sweeps import TINY
 from perpend.kernels import kernel
 from perpend.parallel import map_blocks, spans
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _BLOCK_PAIRS = 2**17
 
@@ -46,6 +50,13 @@ class Links:
         whole[self._places] = values.astype(dtype, copy=False)
         return Condensed(whole, self.count)
 
+    def as_matrix(self, sammon: bool, dtype: DTypeLike) -> AllPairs:
+        """Return the stress of these pairs as that of a matrix with gaps."""
+        weight = None
+        if np.ptp(self.weight):
+            weight = np.nan_to_num(self.condensed(self.weight, dtype).values, copy=False)
+        return AllPairs(self.condensed(self.delta, dtype), sammon, weight)
+
     def lengths(self, y: Floats, out: Floats | None = None) -> Floats:
         """Return each pair's distance d on the map `y`."""
         d, y = np.empty(len(self.first)) if out is None else out, np.ascontiguousarray(y)
@@ -76,6 +87,14 @@ class Links:
         for i in objects:
             own = np.flatnonzero((near.first == i) | (near.second == i))
             yield near.first[own] + near.second[own] - i, near.delta[own], near.weight[own]
+
+    @cached_property
+    def graph(self) -> "csr_array":
+        """Each object's partners and their δ. A zero is raised a little, or it would vanish."""
+        from scipy.sparse import coo_array
+
+        upper = coo_array((self.delta + 1e-30, (self.first, self.second)), shape=(self.count,) * 2)
+        return (upper + upper.T).tocsr()
 
     def leaders(self, reach: float) -> Ints:
         """Return for each object the first one that pairs with δ ≤ `reach` link it to."""

@@ -12,7 +12,13 @@ from perpend.embedding.descent import Groups
 from perpend.embedding.estimate import estimated_stress
 from perpend.embedding.geometry import canonical, upright
 from perpend.embedding.identical import identical
-from perpend.embedding.limits import MOST_BY_DEFAULT, MOST_RANKED_BY_DEFAULT, SMALL, check_room
+from perpend.embedding.limits import (
+    MOST_BY_DEFAULT,
+    MOST_RANKED_BY_DEFAULT,
+    SMALL,
+    TINY_MAP,
+    check_room,
+)
 from perpend.embedding.links import Links, ListedPairs
 from perpend.embedding.nonmetric import RankedSolver
 from perpend.embedding.ordinal import RankedPairs
@@ -21,12 +27,12 @@ from perpend.embedding.placing import Anchors
 from perpend.embedding.records import DisconnectedError, GapError, Map, Problem, Settings
 from perpend.embedding.sample import representatives
 from perpend.embedding.solving import Held, Solver
-from perpend.embedding.sources import Condensed, Source, Subset, products
+from perpend.embedding.sources import Condensed, Reals, Source, Subset, products
 
 # More landmarks lower the stress by less than a thousandth. Ranking their pairs costs more.
 _LANDMARKS, _RANKED_LANDMARKS = 1500, 1000
 
-# A large matrix with a smaller share of its pairs measured is worked as a list, and the reverse.
+# Unless it is tiny, a matrix with a smaller share of its pairs measured is worked as a list.
 _SPARSE = 0.1
 
 # Bytes for each pair while ranking, and while finding every eigenvalue.
@@ -60,23 +66,18 @@ def _hold(problem: Problem, settings: Settings) -> tuple[Held, float]:
     """Return the pairs in the form that suits their number, in a unit that comes second."""
     given, n = problem.given, problem.given.count
     sammon, dtype = settings.method == "sammon", settings.precision(n)
-    dense_from = 0 if n <= SMALL else _SPARSE * n * (n - 1) / 2
-    weights = problem.weights
+    dense_from = 0 if n <= TINY_MAP else _SPARSE * n * (n - 1) / 2
     if isinstance(given, Links):
         unit = float(given.delta.max()) or 1.0
         links = replace(given, delta=given.delta / unit, weight=given.weight / given.weight.max())
-        if len(links.delta) < dense_from:
-            return ListedPairs(links, sammon), unit
-        weight = None
-        if links.weight.min() < 1:
-            weight = np.nan_to_num(links.condensed(links.weight, dtype).values, copy=False)
-        return AllPairs(links.condensed(links.delta, dtype), sammon, weight), unit
+        sparse = len(links.delta) < dense_from
+        return ListedPairs(links, sammon) if sparse else links.as_matrix(sammon, dtype), unit
 
     if settings.method == "nonmetric":
         check_room(n, _RANKING_BYTES)
         dtype = dtype if isinstance(given, Condensed) else np.float64
-    unit = given.largest() or 1.0
-    weight = None if weights is None else weights.values.astype(dtype, copy=False)
+    unit, weights = given.largest() or 1.0, problem.weights
+    weight: Reals | None = None if weights is None else weights.values.astype(dtype, copy=False)
     held = AllPairs(given.condensed(dtype, unit), sammon, weight)
     if not held.complete and _partners(held).sum() / 2 < dense_from:
         return ListedPairs(Links.measured(held.delta, weight), sammon), unit
@@ -172,7 +173,7 @@ def _classical(problem: Problem, held: Held, settings: Settings, blank: Map) -> 
     given, unit = problem.given, blank.anchors.unit
     if blank.gaps or not isinstance(held, AllPairs):
         raise GapError(*_first_gap(held))
-    if has_components(given):
+    if has_components(given, pairs_held=True):
         found = principal_components(given.values, settings.dims, settings.spectrum)
     else:
         whole = settings.spectrum or held.count <= SMALL
@@ -250,7 +251,7 @@ def _from_landmarks(source: Source, settings: Settings, rng: np.random.Generator
 
 def _classical_of_many(source: Source, core: Classical, members: Ints, spectrum: bool) -> Classical:
     """Return principal components, or project every object onto the landmarks' classical map."""
-    if has_components(source):
+    if has_components(source, pairs_held=False):
         found = principal_components(source.values, core.coordinates.shape[1], spectrum)
         return found.flipped(upright(found.coordinates))
     y = np.vstack(source.each_block(members, lambda _, delta: core.projection.apply(delta**2)))

@@ -10,13 +10,14 @@ import numpy as np
 
 from perpend.arrays import Floats
 from perpend.embedding.descent import Descent, Groups, joined
+from perpend.embedding.growth import grown_start
 from perpend.embedding.limits import SMALL, TINY_MAP
-from perpend.embedding.links import ListedPairs
+from perpend.embedding.links import Links, ListedPairs
 from perpend.embedding.opening import Opening
 from perpend.embedding.pairs import AllPairs, Pairs, Tally
 from perpend.embedding.records import Settings
 from perpend.embedding.sources import Condensed
-from perpend.embedding.starts import path_start, principal_start, shaken
+from perpend.embedding.starts import completed_start, path_start, principal_start, shaken
 from perpend.embedding.strays import strays_moved
 from perpend.optimize import Minimum
 
@@ -41,6 +42,12 @@ _FOREIGN = 1e3
 
 _ROUNDS_OF_STRAYS = 3
 
+# Below this stress, the distances on a map are good guesses at the gaps.
+_NEARLY_FITS = 1e-3
+
+# A small matrix with this share of gaps may be as long and narrow as a list.
+_MOSTLY_GAPS = 0.75
+
 
 @dataclass
 class Solver:
@@ -62,6 +69,8 @@ class Solver:
             # The plain descent comes first, so that the history begins at the classical map.
             found = self.run(descent, self.principal(held))
             found = self.challenged(descent, found, self.searched(held))
+            if not held.complete and found.gradient.any() and found.value < _NEARLY_FITS:
+                found = self.challenged(descent, found, completed_start(held, found.x))
         else:
             found = self.run(descent, self.searched(held))
 
@@ -115,16 +124,33 @@ class Solver:
         held, start = self.held, self.settings.start
         if isinstance(start, np.ndarray):
             size = np.ptp(start, axis=0).max() or 1.0
-            return start if 1 / _FOREIGN < size < _FOREIGN else start / size
+            widest = _FOREIGN * (held.count if isinstance(held, ListedPairs) else 1)  # A chain.
+            return start if 1 / _FOREIGN < size < widest else start / size
         if start == "random":
             return 0.3 * self.rng.normal(size=(held.count, self.settings.dims))
         return self.principal(held)
 
     def searched(self, held: Held, size: int | None = None) -> Floats:
         """Return a start in the lowest basin that a search of the map, or of a sample, finds."""
-        if isinstance(held, ListedPairs):
-            # Without Sammon's stiff short pairs, a list unfolds sooner.
-            return self.roughly(ListedPairs(held.links, sammon=False), self.principal(held))
+        if isinstance(held, AllPairs):
+            y = self._annealed(held, size)
+            if held.complete or held.count > SMALL or np.isnan(held.values).mean() < _MOSTLY_GAPS:
+                return y
+            return self._or_grown(held, Links.measured(held.delta, None), y)
+        if held.count <= SMALL:
+            y = self._annealed(held.links.as_matrix(held.sammon, np.float64), size)
+            return self._or_grown(held, held.links, self.roughly(held, y))
+        # Without Sammon's stiff short pairs, a list unfolds sooner.
+        plain = ListedPairs(held.links, sammon=False)
+        return self._or_grown(plain, held.links, self.roughly(plain, self.principal(held)))
+
+    def _or_grown(self, held: Held, links: Links, y: Floats) -> Floats:
+        """Return `y`, or a map that was grown along `links` if its stress is lower."""
+        if (grown := grown_start(links, y, self.rng)) is None:
+            return y
+        return min(y, self.roughly(held, grown), key=lambda each: held.stress(each)[0])
+
+    def _annealed(self, held: AllPairs, size: int | None) -> Floats:
         clumps = Groups(held.clumps) if held.sammon else self.groups
         size = size or (held.count if self.sampled else None)
         y = Opening(held, clumps, self.settings.dims, self.rng).search(size)

@@ -28,6 +28,9 @@ _HEADERS = {
 _UNNAMED = re.compile(r"V?\d")  # The columns of an array, or of a file without a header.
 _NUMBER = re.compile(r"[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
 
+# Repeated measurements that agree to this share of their size differ by rounding alone.
+_SAME = 1e-9
+
 # Columns that rise with likeness, and so must not be taken for dissimilarities by their place.
 _LIKENESS = re.compile(
     r"(?i)(?<!dis)sim|corr|cos|score|affinit|proximit|identity|overlap|match|strength|count|freq"
@@ -77,7 +80,8 @@ def from_pairs(data: Data) -> Prepared:
     total, one = np.bincount(pair, weight), np.empty(len(keys))
     one[pair] = delta
     offset = np.bincount(pair, weight * (delta - one[pair])) / total
-    if differing := len(np.unique(pair[np.abs(delta - one[pair]) > 1e-9 * delta])):
+    apart = np.abs(delta - one[pair]) > _SAME * delta
+    if differing := int(np.count_nonzero(np.bincount(pair[apart]))):
         notes.append(
             f"Repeated measurements that differ were averaged in {counted(differing, 'pair')}."
         )
@@ -115,8 +119,10 @@ def pair_list(table: Input) -> PairList:
     return PairList(labels, ends, delta, weight, notes)
 
 
-def _place(table: Input, row: int) -> str:
-    return table.file.place(row) if table.file else f"Row {table.frame.index[row]} of the pairs"
+def _place(table: Input, row: int | np.intp) -> str:
+    return (
+        table.file.place(int(row)) if table.file else f"Row {table.frame.index[row]} of the pairs"
+    )
 
 
 def _roles(frame: pd.DataFrame) -> tuple[dict[str, Hashable], tuple[str, ...]]:

@@ -21,6 +21,9 @@ from perpend.phrases import listed, named
 # A column with more categories than this is not summed up level by level.
 _MOST_LEVELS = 30
 
+# An axis shorter than this share of the longest is rounding error, and no arrow follows it.
+_FLAT = 1e-12
+
 
 def with_variables(prepared: Prepared, data: Data) -> Prepared:
     """Return `prepared` with the columns of a second table, whose rows are matched by label."""
@@ -119,7 +122,7 @@ class _Regression:
 
     def __init__(self, y: Floats) -> None:
         self._y = y - y.mean(axis=0)
-        self._inverse = np.linalg.pinv(self._y, rtol=None)
+        self._inverse = np.linalg.pinv(self._y, rtol=_FLAT)
 
     def arrow(self, values: Floats) -> list[Any]:
         if values.min() == values.max():
