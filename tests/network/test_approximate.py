@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from perpend.network.approximate import approximate
 from perpend.network.model import Frame
 from tests.network.sketched_surveys import both_ways, error, shape_error, survey
+from tests.network.surveys import adjusted
 
 SITE = np.array(
     [(0, 0, 10), (420, 30, 35), (380, 510, 2), (-40, 460, 90), (150, 170, 55), (270, 320, 21)]
@@ -87,7 +88,9 @@ def test_two_distances_leave_a_mirror_image_with_what_hangs_on_it():
     )
     found = approximate(network)
     assert list(found.mirrored) == [4, 5]
-    assert "P4 and P5" in found.notes[0]
+    result = adjusted(network)
+    assert "2 points could lie elsewhere" in result.verdict
+    assert "P4 and P5" in result.notes[0]
     lengths = np.linalg.norm(found.coordinates[[0, 1, 5], :2] - found.coordinates[4, :2], axis=1)
     assert_allclose(lengths, network.observations.value[:3], atol=0.01)
 

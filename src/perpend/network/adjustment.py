@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from perpend.arrays import Bools, Floats
+from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.network.equations import by_kind
 from perpend.network.links import (
@@ -42,7 +42,7 @@ class Outcome:
     """The `attempt` at what could be used of the `given` network.
 
     `reasons` has a `Reason` for each given observation. `unplaced` and `undetermined` mark (n, 3)
-    coordinates that were given up. `remarks` come from the search for approximate coordinates.
+    coordinates that were given up. For the `mirrored` points, another place fits as well.
     """
 
     given: Network
@@ -50,7 +50,7 @@ class Outcome:
     reasons: Codes
     unplaced: Bools
     undetermined: Bools
-    remarks: tuple[str, ...]
+    mirrored: Ints
 
 
 def is_planned(network: Network) -> bool:
@@ -86,10 +86,9 @@ def adjust_network(given: Network, excluded: Bools) -> Outcome:
             + (f" ({listed(names)})." if len(names) else ".")
         )
 
-    coordinates = given.points.coordinates
-    remarks: tuple[str, ...] = ()
+    coordinates, mirrored = given.points.coordinates, np.empty(0, np.intp)
     if not _LINEAR[network.observations.kind].all():
-        coordinates, remarks = _approximate(network)
+        coordinates, mirrored = _approximate(network)
         unplaced = read_by(network) & np.isnan(coordinates)
         network = _without(given, reasons, unplaced, Reason.UNPLACED_POINT)
     while len(network.observations):
@@ -99,9 +98,7 @@ def adjust_network(given: Network, excluded: Bools) -> Outcome:
             undetermined |= error.coordinates
             network = _without(given, reasons, undetermined, Reason.UNDETERMINED_POINT)
         else:
-            return Outcome(
-                given, attempt, reasons, unplaced, undetermined, attempt.remarks + remarks
-            )
+            return Outcome(given, attempt, reasons, unplaced, undetermined, mirrored)
     raise InputError(
         f"The observations do not determine "
         f"{listed(given.points.names[points_with(unplaced | undetermined)])}, and nothing else is "
@@ -120,11 +117,11 @@ def _without(given: Network, reasons: Codes, coordinates: Bools, reason: Reason)
     return network.keeping(~lone)
 
 
-def _approximate(network: Network) -> tuple[Floats, tuple[str, ...]]:
-    """Return coordinates to start from, searching for those that were not given."""
+def _approximate(network: Network) -> tuple[Floats, Ints]:
+    """Return coordinates to start from, searching for any not given, and the points in doubt."""
     missing = read_by(network) & np.isnan(network.points.coordinates)
     if not missing.any():
-        return network.points.coordinates, ()
+        return network.points.coordinates, np.empty(0, np.intp)
     if is_planned(network):
         raise InputError(
             f"A planned network needs the coordinates of every point, and "
@@ -135,7 +132,7 @@ def _approximate(network: Network) -> tuple[Floats, tuple[str, ...]]:
     from perpend.network.approximate import approximate
 
     found = approximate(network)
-    return found.coordinates, tuple(found.notes)
+    return found.coordinates, found.mirrored
 
 
 def by_conditions(solution: Solution) -> Solution:

@@ -50,6 +50,8 @@ def _concerns(analysis: Analysis, failures: list[str], test_passed: bool | None)
     outcome = analysis.outcome
     if lost := int((outcome.undetermined | outcome.unplaced).any(axis=1).sum()):
         yield f"{counted(lost, 'point')} could not be determined"
+    if len(outcome.mirrored):
+        yield f"{counted(len(outcome.mirrored), 'point')} could lie elsewhere"
     yield from failures
     if test_passed is False:
         size = "larger" if analysis.ratio > 1 else "smaller"
@@ -107,7 +109,12 @@ def lost_point_notes(analysis: Analysis) -> Iterator[str]:
             if len(names := points.names[points_with(marked[:, axes])]):
                 subject = f"the {agreeing(names, what, what + 's')} of {listed(names)}"
                 yield f"{cause.format(subject)}. {remedy}."
-    yield from outcome.remarks
+    yield from outcome.attempt.remarks
+    if len(names := points.names[outcome.mirrored]):
+        yield (
+            f"Another place for {listed(names)}, such as a mirror image, fits the observations as "
+            "well. One was chosen: give approximate coordinates to settle it."
+        )
     if len(names := points.names[unused_points(outcome.given)]):
         yield (
             f"Observations need coordinates of {named('point', names)} that are neither fixed nor "

@@ -14,7 +14,6 @@ from perpend.network.approximate.spatial import trilaterate
 from perpend.network.approximate.traverses import confirmed, traversed
 from perpend.network.links import read_by
 from perpend.network.model import Kind, Network, Role
-from perpend.phrases import listed
 
 
 @dataclass(frozen=True)
@@ -22,13 +21,12 @@ class Approximation:
     """`coordinates` (n, 3) has the given values unchanged, and NaN where none was found.
 
     `unplaced` are the points that still lack a coordinate on which an observation depends.
-    For the points in `mirrored`, another place fits the observations as well; `notes` say so.
+    For the points in `mirrored`, another place fits the observations as well.
     """
 
     coordinates: Floats
     unplaced: Ints
     mirrored: Ints
-    notes: tuple[str, ...]
 
 
 def approximate(network: Network) -> Approximation:
@@ -55,12 +53,7 @@ def approximate(network: Network) -> Approximation:
 
     coordinates = np.where(needed, coordinates, network.points.coordinates)
     unplaced = np.flatnonzero((needed & np.isnan(coordinates)).any(axis=1))
-    doubtful = np.array(sorted(mirrored), np.intp)
-    note = (
-        f"Another place for {listed(network.points.names[doubtful])}, such as a mirror image, fits "
-        "the observations as well. One was chosen: give approximate coordinates to settle it."
-    )
-    return Approximation(coordinates, unplaced, doubtful, (note,) if mirrored else ())
+    return Approximation(coordinates, unplaced, np.array(sorted(mirrored), np.intp))
 
 
 def _heights(network: Network, coordinates: Floats, anchored: Bools) -> set[int]:
