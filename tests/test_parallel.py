@@ -55,6 +55,16 @@ def test_a_failure_is_raised_and_stops_the_rest():
     assert len(started) < 5000
 
 
+def test_the_earliest_blocks_failure_is_raised_even_if_it_comes_last():
+    def work(block):
+        time.sleep(0.05 if block == 1 else 0.01)
+        if block:
+            raise ValueError(f"block {block}")
+
+    with pytest.raises(ValueError, match="block 1"):
+        map_blocks(work, range(9))
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_gets_a_working_pool():
     expected = squares(50)

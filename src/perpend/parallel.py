@@ -105,13 +105,17 @@ def map_blocks(
     """
     waiting = deque(enumerate(blocks))
     finished: dict[int, Outcome] = {}
+    failed: dict[int, Exception] = {}
 
     def drain() -> None:
+        position = 0
         try:
             for position, block in _taken_from(waiting):
                 finished[position] = work(block)
                 if task:
                     progress.report(task, len(finished), len(blocks))
+        except Exception as error:
+            failed[position] = error
         finally:
             waiting.clear()  # After a failure, the other threads stop too.
 
@@ -123,6 +127,8 @@ def map_blocks(
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
+    if failed:
+        raise failed[min(failed)]  # The same one on any number of threads.
     return [finished[position] for position in range(len(blocks))]
 
 

@@ -61,11 +61,15 @@ class Source:
         """Return what a message calls the file."""
         return name_of(self.path)
 
-    def decode(self, encoding: str | None = None) -> Text:
-        """Return the text, in the user's `encoding` or else in the likeliest one."""
+    def decode(self, encoding: str | None = None, declared: str | None = None) -> Text:
+        """Return the text, in the user's `encoding` or else in the likeliest one.
+
+        The encoding that a file has `declared` yields only to UTF-8, as an editor may save it.
+        """
+        likely = ["utf_8", _codec(declared)] if declared and not encoding else _ENCODINGS
         matches = from_bytes(
             self.data,
-            cp_isolation=[_codec(encoding)] if encoding else _ENCODINGS,
+            cp_isolation=[_codec(encoding)] if encoding else likely,
             steps=20,  # A table has few words, so more of it is sampled.
             threshold=math.inf,  # Any finite one lets symbols disqualify valid UTF-8.
             preemptive_behaviour=False,
@@ -73,12 +77,12 @@ class Source:
         match = min(matches, key=_preference, default=None)
         if match is None:
             raise InputError(
-                f"{self.name} is not text in {encoding or 'any usual encoding'}. "
+                f"{self.name} is not text in {encoding or declared or 'any usual encoding'}. "
                 "Set encoding to the one that it was saved in, such as cp1250."
             )
         text = str(match).removeprefix("\ufeff")
         notes: tuple[str, ...] = ()
-        if not encoding and not match.encoding.startswith("utf"):
+        if not (encoding or declared) and not match.encoding.startswith("utf"):
             notes = (_guess_note(self.name, text, match.encoding),)
         marks = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
         mark = next(filter(self.data.startswith, marks), b"")

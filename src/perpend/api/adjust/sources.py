@@ -1,6 +1,5 @@
 """Whatever a surveyor passes, as one network."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -114,7 +113,7 @@ def _read_all(
             sheet, read = _sheet(name, data, reading)
             parts.append(_noted(_read_sheet(sheet, precision, options), read))
             continue
-        text = data.decode(reading.encoding or _declared_encoding(data))
+        text = data.decode(reading.encoding, _declared_encoding(data))
         if form == "gama":
             parts.append(_noted(read_gama(data.name, text.text), text.notes))
         else:
@@ -151,11 +150,9 @@ def _form(source: Source) -> str | None:
 
 
 def _declared_encoding(source: Source) -> str | None:
-    """Return the legacy encoding that XML declares, unless an editor has saved it as UTF-8."""
+    """Return the legacy encoding that XML declares, if any."""
     match = _DECLARED.search(source.data[:_HEAD])
     if match is None or match[1].lower().startswith(b"utf"):
-        return None
-    if codecs.decode(source.data, "utf-8", "ignore").encode() == source.data:
         return None
     return match[1].decode().lower().replace("cp-", "cp")
 
