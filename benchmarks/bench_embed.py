@@ -244,7 +244,7 @@ def bench_place():
     """No peer places rows, so the baseline minimises each row's stress with SciPy."""
     from scipy.optimize import minimize
 
-    table = clusters(11_000)
+    table = clusters(4000)
     result = pp.embed(table[:1000], scale="none")
     y = result.coordinates
 
@@ -256,7 +256,7 @@ def bench_place():
         rows = cdist(new, table[:1000])
         return [minimize(stress, y[delta.argmin()], delta, jac=True).x for delta in rows]
 
-    for count in (1, 1000, 10_000):
+    for count in (1, 300, 3000):
         new = table[-count:]
         result.place(new)
         (seconds, own), (peer_seconds, other) = (

@@ -111,6 +111,13 @@ def test_a_long_narrow_list_gets_no_twists(count):
     assert pp.embed(pairs=pairs).stress < 1.05 * pp.embed(pairs=pairs, start=plane).stress
 
 
+@pytest.mark.parametrize("count", [600, 3000])
+def test_a_few_random_pairs_get_no_tangles(count):
+    plane, pairs = measured_pairs(count, "random")
+    result = pp.embed(pairs=pairs[::4])
+    assert result.stress < 1.05 * pp.embed(pairs=pairs[::4], start=plane).stress
+
+
 def test_a_start_may_be_far_wider_than_the_longest_pair():
     line = np.column_stack([np.arange(1500), np.arange(1500) % 2 / 2])
     pairs = [(k, k + 1, np.sqrt(1.25)) for k in range(1499)]

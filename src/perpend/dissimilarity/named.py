@@ -69,7 +69,7 @@ class Named:
     def coded(self, rows: Floats) -> Floats:
         """Return `rows` as `between` takes them. Equal rows stay equal to the last bit."""
         if self.name in _PRESENCE:
-            return (rows != 0).astype(float)
+            return np.array(rows != 0, float)
         if self.whitening is not None:
             product = "ij,kj->ik" if self.whitening.ndim == 2 else "ij,j->ij"
             return np.asarray(np.einsum(product, rows - self.origin, self.whitening))

@@ -20,6 +20,10 @@ _STEPS, _EASINGS = 30, 3
 # Guttman's step, lengthened. Up to 2, it always descends.
 _STRIDE = 1.5
 
+# The work for an object is the square of its partners' number. With more than this, on average,
+# or with hubs that are measured against all, the shortest paths are good enough.
+_MOST_PARTNERS = 80
+
 # The whole is grown only if a first patch of this many objects holds this share of its members'
 # pairs, and fits better than the rival map by that factor.
 _PATCH, _CLOSED, _BETTER = 500, 0.5, 1.2
@@ -30,7 +34,11 @@ def grown_start(links: Links, rival: Floats, rng: np.random.Generator) -> Floats
 
     Return None if that promises nothing over the map `rival`. `links` must be connected.
     """
-    (n, dims), graph = rival.shape, links.graph
+    n, dims = rival.shape
+    degrees = links.at_ends(np.ones(len(links.delta)))
+    if degrees @ degrees > _MOST_PARTNERS**2 * n:
+        return None
+    graph = links.graph
     bounds, partners = graph.indptr.astype(np.intp), graph.indices.astype(np.intp)
     directions = rng.normal(size=(dims + 1, dims))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
@@ -50,7 +58,7 @@ def grown_start(links: Links, rival: Floats, rng: np.random.Generator) -> Floats
     if placed.all():
         return y
     patch = links.taken(placed[links.first] & placed[links.second])
-    if 2 * len(patch.delta) < _CLOSED * np.diff(bounds)[placed].sum():
+    if 2 * len(patch.delta) < _CLOSED * degrees[placed].sum():
         return None
     own, other = ListedPairs(patch, False).stress(y)[0], ListedPairs(links, False).stress(rival)[0]
     return grown(n)[0] if _BETTER * own < other else None

@@ -10,6 +10,7 @@ import numpy as np
 
 from perpend.arrays import Floats
 from perpend.embedding.descent import Descent, Groups, joined
+from perpend.embedding.geometry import canonical
 from perpend.embedding.growth import grown_start
 from perpend.embedding.limits import SMALL, TINY_MAP
 from perpend.embedding.links import Links, ListedPairs
@@ -47,6 +48,10 @@ _NEARLY_FITS = 1e-3
 
 # A small matrix with this share of gaps may be as long and narrow as a list.
 _MOSTLY_GAPS = 0.75
+
+# A list tangles if objects have fewer partners than this, and the mean pair is longer than this
+# share of the map's deviation. One spare dimension undoes most tangles, and two nearly all.
+_FEW_PARTNERS, _FAR_REACHING, _SPARE_DIMS = 32, 0.1, 2
 
 
 @dataclass
@@ -136,19 +141,33 @@ class Solver:
             y = self._annealed(held, size)
             if held.complete or held.count > SMALL or np.isnan(held.values).mean() < _MOSTLY_GAPS:
                 return y
-            return self._or_grown(held, Links.measured(held.delta, None), y)
+            return self._bettered(held, Links.measured(held.delta, None), y)
         if held.count <= SMALL:
             y = self._annealed(held.links.as_matrix(held.sammon, np.float64), size)
-            return self._or_grown(held, held.links, self.roughly(held, y))
+            return self._bettered(held, held.links, self.roughly(held, y))
         # Without Sammon's stiff short pairs, a list unfolds sooner.
         plain = ListedPairs(held.links, sammon=False)
-        return self._or_grown(plain, held.links, self.roughly(plain, self.principal(held)))
+        return self._bettered(plain, held.links, self.roughly(plain, self.principal(held)))
 
-    def _or_grown(self, held: Held, links: Links, y: Floats) -> Floats:
-        """Return `y`, or a map that was grown along `links` if its stress is lower."""
-        if (grown := grown_start(links, y, self.rng)) is None:
-            return y
-        return min(y, self.roughly(held, grown), key=lambda each: held.stress(each)[0])
+    def _bettered(self, held: Held, links: Links, y: Floats) -> Floats:
+        """Return the lowest on `held` of `y` and the starts that suit a few `links`."""
+        rivals = [grown_start(links, y, self.rng), self._flattened(links, y)]
+        maps = [y, *(self.roughly(held, rival) for rival in rivals if rival is not None)]
+        return min(maps, key=lambda each: held.stress(each)[0])
+
+    def _flattened(self, links: Links, y: Floats) -> Floats | None:
+        """Map in spare dimensions, where tangles can slip past each other, and drop them in turn.
+
+        Return None where the map `y` has no cause to be tangled: its pairs are many, or short.
+        """
+        many = 2 * len(links.delta) > _FEW_PARTNERS * links.count
+        if many or links.delta.mean() < _FAR_REACHING * y.std(axis=0).max():
+            return None
+        plain, y = ListedPairs(links, sammon=False), path_start(links, y.shape[1] + _SPARE_DIMS)
+        for _ in range(_SPARE_DIMS):
+            y = self.roughly(plain, y)
+            y = canonical(y).apply(y)[:, :-1]
+        return self.roughly(plain, y)
 
     def _annealed(self, held: AllPairs, size: int | None) -> Floats:
         clumps = Groups(held.clumps) if held.sammon else self.groups

@@ -61,7 +61,7 @@ def from_pairs(data: Data) -> Prepared:
     labels, ends, delta, weight, said = pair_list(table)
     first, second = np.minimum(*ends.T), np.maximum(*ends.T)
     if (wrong := (first == second) & (delta > 0)).any():
-        k = wrong.argmax()
+        k = int(wrong.argmax())
         raise InputError(
             f"{_place(table, k)} gives {labels[first[k]]} a dissimilarity of {delta[k]:g} "
             "to itself. Correct the row or remove it; similarities must be turned round first."
@@ -113,16 +113,14 @@ def pair_list(table: Input) -> PairList:
     delta, weight = values["dissimilarity"], values["weight"]
     if (wrong := (np.isnan(weight) & ~np.isnan(delta)) | (delta > LARGEST)).any():
         raise InputError(
-            f"{_place(table, wrong.argmax())} has no weight, or a dissimilarity too large to be "
-            "squared. Correct it, or give a weight of 0 to leave the pair out."
+            f"{_place(table, int(wrong.argmax()))} has no weight, or a dissimilarity too large "
+            "to be squared. Correct it, or give a weight of 0 to leave the pair out."
         )
     return PairList(labels, ends, delta, weight, notes)
 
 
-def _place(table: Input, row: int | np.intp) -> str:
-    return (
-        table.file.place(int(row)) if table.file else f"Row {table.frame.index[row]} of the pairs"
-    )
+def _place(table: Input, row: int) -> str:
+    return table.file.place(row) if table.file else f"Row {table.frame.index[row]} of the pairs"
 
 
 def _roles(frame: pd.DataFrame) -> tuple[dict[str, Hashable], tuple[str, ...]]:
