@@ -21,7 +21,7 @@ _TITLES = {
 }
 
 # The terminal summary goes through pairs and variables only where that takes no noticeable time.
-_QUICK = 2000
+_QUICK, _QUICK_VARIABLES = 2000, 500
 
 
 def summarise(result: "Embedding", prepared: Prepared, more: Sequence[Table]) -> Summary:
@@ -93,7 +93,8 @@ def _tables(result: "Embedding", prepared: Prepared, *, quick: bool) -> list[Tab
             Table("eigenvalues", "Eigenvalues", lambda: _eigenvalues(result), result.dims + 2)
         )
     if prepared.variables:
-        tables.append(Table("variables", "Variables", lambda: result.variables, 12 * quick))
+        shown = 12 * (quick and len(prepared.variables) <= _QUICK_VARIABLES)
+        tables.append(Table("variables", "Variables", lambda: result.variables, shown))
     return [
         *tables,
         Table(
