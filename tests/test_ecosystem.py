@@ -120,3 +120,16 @@ def test_help_loads_no_heavy_library(command):
     assert "Usage: perpend" in finished.stdout
     assert "cyclopts" in loaded
     assert not loaded & {"numpy", "pandas", "numba", "scipy", "pyarrow", "plotly"}
+
+
+@pytest.mark.parametrize(
+    ("verb", "name"),
+    [("fit", "terms"), ("embed", "points"), ("fill", "table"), ("adjust", "points")],
+)
+def test_editing_a_table_leaves_its_result_alone(verb, name):
+    result = VERBS[verb](mixed_table(60))
+    before, table = getattr(result, name).copy(), getattr(result, name)
+    table.iloc[0, 0] = -1.0
+    table["mine"] = 1
+    assert getattr(result, name).equals(before)
+    assert result.verdict in " ".join(str(result).split())

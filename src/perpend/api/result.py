@@ -1,6 +1,9 @@
 """What the results of all four verbs share."""
 
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from perpend.summary import Summary
 
@@ -15,6 +18,18 @@ class Result(ABC):
     @abstractmethod
     def summary(self) -> Summary:
         """Return the verdict, notes, figures and tables that every output is made from."""
+
+    @property
+    def verdict(self) -> str:
+        """The one sentence to read first."""
+        return self.summary().verdict
+
+    if not TYPE_CHECKING:  # A type checker would take this to mean that any attribute exists.
+
+        def __getattribute__(self, name: str) -> object:
+            """Hand out each table as a lazy copy, so that editing it leaves the result as it is."""
+            value = super().__getattribute__(name)
+            return value.copy(deep=False) if isinstance(value, pd.DataFrame | pd.Series) else value
 
     def for_picture(self, kind: str | None = None) -> "Result":
         """Return the result that the picture `kind`, or those offered unasked, are drawn from."""
