@@ -93,4 +93,4 @@ def test_a_grid_search_in_two_processes_finds_the_dimensions_that_matter(table):
 def test_without_scikit_learn_the_import_gives_the_install_command():
     program = "import sys; sys.modules['sklearn'] = None; import perpend.estimators"
     finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert 'pip install ".[sklearn]"' in finished.stderr
+    assert "pip install scikit-learn" in finished.stderr

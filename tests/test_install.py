@@ -45,6 +45,6 @@ def test_wheel_runs_every_command(tmp_path, examples):
         assert "</html>" in (folder / f"{verb}.html").read_text("utf-8")
 
     picture = run(programs / "perpend", "fit", *COMMANDS["fit"], "-o", "fit.png", status=2)
-    assert 'pip install ".[plot]"' in picture
+    assert "pip install matplotlib" in picture
     estimators = run(programs / "python", "-c", "import perpend.estimators", status=1)
-    assert 'pip install ".[sklearn]"' in estimators
+    assert "pip install scikit-learn" in estimators

@@ -5,6 +5,9 @@ from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
 
+# What each of perpend's extras installs.
+_EXTRAS = {"plot": "matplotlib", "sklearn": "scikit-learn", "dask": '"dask[dataframe,distributed]"'}
+
 
 class InputError(ValueError):
     """The input cannot be used. The message says what is wrong, where, and what to do."""
@@ -39,6 +42,6 @@ def import_extra(module: str, *, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f"This needs {module.partition('.')[0]}, which is not installed. "
-            f'In the perpend checkout, run: pip install ".[{extra}]"'
+            f"This needs {module.partition('.')[0]}, from the extra perpend[{extra}]. "
+            f"Run: pip install {_EXTRAS[extra]}"
         ) from error

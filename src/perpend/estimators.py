@@ -151,7 +151,8 @@ class Sammon(ClassNamePrefixFeaturesOutMixin, _OnTables):
     def transform(self, X: Data) -> Floats:
         """Place new rows on the map, which does not move."""
         check_is_fitted(self)
-        return self.result_.place(self._checked(X, reset=False))
+        placed: Floats = self.result_.place(self._checked(X, reset=False))
+        return placed
 
 
 class MDS(Sammon):

@@ -82,4 +82,4 @@ def test_a_scheduler_without_dask_gives_the_install_command(command, folder, mon
     monkeypatch.setitem(sys.modules, "dask", None)
     finished = command("fit", folder, FORMULA, "--scheduler", "unused")
     assert finished.status == 2
-    assert 'pip install ".[dask]"' in finished.err
+    assert 'pip install "dask[dataframe,distributed]"' in finished.err
