@@ -31,11 +31,16 @@ class Input:
     file: TableFile | None = None
 
 
-def as_table(data: Data) -> Input:
-    """Return `data` as a frame. The columns of an array are named by position, from 0."""
+def as_table(data: Data, *, tolerant: bool = False) -> Input:
+    """Return `data` as a frame. The columns of an array are named by position, from 0.
+
+    If `tolerant`, a column of a file that cannot be read is an error only once the caller has the
+    `file` check it, so that a column which is not used does not stop the job.
+    """
     if isinstance(data, str | PathLike):
-        data = read_file(data)
+        data = read_file(data, tolerant=True)
     if isinstance(data, TableFile):
+        data.check(() if tolerant else data.frame.columns)
         return Input(data.frame, data.notes, data)
     frame = _as_frame(data)
     if not frame.columns.is_unique:
@@ -68,7 +73,7 @@ def read_numbered(
     text: Callable[[str], object] | None = None,
 ) -> TableFile:
     """Read a file whole, with its rows numbered from `first`."""
-    file = read_file(path, options, text=text)
+    file = read_file(path, options, text=text, tolerant=True)
     return replace(file, frame=file.frame.set_axis(numbered(first, len(file.frame), first)))
 
 
@@ -104,6 +109,8 @@ def find_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable:
         return folded[0]
     close = folded or get_close_matches(str(name), [str(column) for column in columns], n=1)
     hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    if "," in str(name) and {*map(_folded, str(name).split(","))} <= {*map(_folded, columns)}:
+        hint = " To name several, repeat the option, or in Python give a list."
     raise InputError(f"There is no column {name!r}.{hint} The columns are {listed(columns, 20)}.")
 
 

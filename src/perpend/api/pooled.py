@@ -51,13 +51,25 @@ class PooledFit(Result):
         """How many tables were fitted."""
         return len(self.fits)
 
+    @property
+    def n(self) -> int:
+        """How many rows each fit used."""
+        return self.fits[0].n
+
+    @property
+    def dropped(self) -> pd.Series:
+        """Why each row was left out that is in none of the fits."""
+        return self.fits[0].dropped
+
     def summary(self) -> Summary:
         """Return the verdict, notes, figures and tables that every output is made from."""
-        rows = counted(self.fits[0].n, "row")
+        rows = counted(self.n, "row")
         verdict = (
             f"Pooled over {self.draws} tables of {rows}, with gaps filled from the nearest rows. "
             "The standard errors include the doubt about those values."
         )
+        if all(fit.terms.equals(self.fits[0].terms) for fit in self.fits):
+            verdict = f"Filling changes nothing: the fit to {rows} is the same in every draw."
         figures = [
             Figure("sigma", "Residual deviation", self.sigma),
             Figure("r_squared", "R²", self.r_squared),
@@ -88,7 +100,7 @@ def fill_for_formula(
     Each column that has no bearing on them would make donors less alike in those that do, and
     so pull the slopes towards zero.
     """
-    frame = as_table(data).frame
+    frame = as_table(data, tolerant=True).frame
     keys, sides = _parsed(formula, frame)
     in_use = [keys[name] for side in sides for name in side.columns()]
     others = label_rows(frame, label=label, ignore=ignore, in_use=in_use).variables

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,21 @@ class Typed:
     types: dict[str, ColumnType]
     decimal: str
     notes: tuple[str, ...]
+    faults: dict[str, str]
 
 
 def type_columns(
-    grid: Grid, layout: Layout, options: ReadOptions, as_text: Callable[[str], object] | None
+    grid: Grid,
+    layout: Layout,
+    options: ReadOptions,
+    as_text: Callable[[str], object] | None,
+    *,
+    tolerant: bool = False,
 ) -> Typed:
-    """Decide each column's type and convert it. Headers that satisfy `as_text` stay text."""
+    """Decide each column's type and convert it. Headers that satisfy `as_text` stay text.
+
+    If `tolerant`, a column that cannot be read stays text too, and its error is kept in `faults`.
+    """
     names = layout.names
     picked = pick_all([grid.columns[j] for j in layout.columns], layout.rows)
     cells = dict(zip(names, picked, strict=True))
@@ -85,7 +95,9 @@ def type_columns(
             raise stray_error(place, name, type_, cells[name][misfits[0]].as_py(), misfits)
         return type_, values.array
 
-    blocks = map_blocks(lambda part: list(map(convert, names[part])), parts)
+    faults: dict[str, str] = {}
+    attempt = partial(_or_text, convert, cells, faults) if tolerant else convert
+    blocks = map_blocks(lambda part: list(map(attempt, names[part])), parts)
     converted = [each for block in blocks for each in block]
     types = {name: type_ for name, (type_, _) in zip(names, converted, strict=True)}
     values = {name: column for name, (_, column) in zip(names, converted, strict=True)}
@@ -95,7 +107,20 @@ def type_columns(
         *_gap_notes(types, options),
         *twin_notes({name: (evidence[name].levels, types[name].levels) for name in names}),
     )
-    return Typed(values, types, options.decimal_mark or ("," if commas else "."), notes)
+    return Typed(values, types, options.decimal_mark or ("," if commas else "."), notes, faults)
+
+
+def _or_text(
+    convert: Callable[[str], tuple[ColumnType, Any]],
+    cells: dict[str, Cells],
+    faults: dict[str, str],
+    name: str,
+) -> tuple[ColumnType, Any]:
+    try:
+        return convert(name)
+    except InputError as error:
+        faults[name] = str(error)
+        return ColumnType("text"), ColumnType("text").convert(cells[name])[0].array
 
 
 def grid_numbers(

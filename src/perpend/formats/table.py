@@ -1,6 +1,6 @@
 """A table file as it was read: bytes, then a grid of text, its layout, and typed columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,7 +49,7 @@ class TableFile:
     """The typed columns of a file, and notes on whatever about it was not the plain case.
 
     Row i starts on line `lines[i]` of the file that messages call `name`. A Parquet file has no
-    `origin`, and its rows count as lines.
+    `origin`, and its rows count as lines. `faults` say why some columns could not be read.
     """
 
     frame: pd.DataFrame
@@ -59,6 +59,13 @@ class TableFile:
     lines: Ints = field(repr=False)
     decimal: str = "."
     origin: Origin | None = field(default=None, repr=False)
+    faults: Mapping[str, str] = field(default_factory=dict)
+
+    def check(self, columns: Iterable[Hashable]) -> None:
+        """Refuse the first of `columns` that could not be read."""
+        for name in columns if self.faults else ():
+            if name in self.faults:
+                raise InputError(self.faults[str(name)])
 
     def place(self, position: int) -> str:
         """Return where the row at `position` is, for a message."""
@@ -70,8 +77,12 @@ def read_file(
     options: ReadOptions | None = None,
     *,
     text: Callable[[str], object] | None = None,
+    tolerant: bool = False,
 ) -> TableFile:
-    """Read the table at `path`. Columns whose header satisfies `text` stay as they were typed."""
+    """Read the table at `path`. Columns whose header satisfies `text` stay as they were typed.
+
+    If `tolerant`, so do those that cannot be read, and the caller must `check` those that it uses.
+    """
     source, options = load(path), options or ReadOptions()
     if is_parquet(source):
         frame, notes = read_parquet(source)
@@ -80,7 +91,7 @@ def read_file(
         return TableFile(frame, notes, source.path, source.name, np.arange(1, len(frame) + 1))
     grid = read_grid(source, options)
     layout = find_layout(grid, options)
-    typed = type_columns(grid, layout, options, text)
+    typed = type_columns(grid, layout, options, text, tolerant=tolerant)
     return TableFile(
         pd.DataFrame(typed.values, copy=len(layout.rows) < _SHORT),
         (*grid.notes, *layout.notes, *typed.notes),
@@ -89,6 +100,7 @@ def read_file(
         grid.lines[layout.rows],
         typed.decimal,
         Origin(source, options, layout, typed.types, grid.separator),
+        typed.faults,
     )
 
 

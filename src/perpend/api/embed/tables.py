@@ -47,13 +47,15 @@ def from_table(
     metric = usual_name(metric) if isinstance(metric, str) else metric
     check_choice("metric", metric, NAMES)
     check_choice("scale", scale, ("auto", *SCALES))
-    table = as_table(data)
+    table = as_table(data, tolerant=True)
     if len(table.frame) < 2:
         raise InputError(
             f"A map needs at least 2 rows, and the table has {counted(len(table.frame), 'row')}."
         )
     labelled = label_rows(table.frame, label=label, ignore=ignore)
     frame, aside = labelled.frame, column_if_any(color, table.frame.columns)
+    if table.file:
+        table.file.check([*labelled.variables, aside])
     columns = sort_columns(frame, [name for name in labelled.variables if name != aside])
     _check_columns(columns, metric)
     values = columns.encode(frame)

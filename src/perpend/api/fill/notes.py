@@ -132,5 +132,6 @@ def on_method(cells: Cells, rule: str, draws: int) -> Iterator[str]:
     if counts.any() and not draws:
         yield (
             "Standard errors from one filled table are too small. For a regression, use "
-            "perpend fit --fill, or in Python fit(formula, fill(data, draws=20))."
+            "perpend fit --fill, or in Python "
+            "fit(formula, fill(data, match=model_columns, draws=20))."
         )

@@ -28,9 +28,9 @@ class Given:
     native: Any
 
     @classmethod
-    def of(cls, data: Data) -> Self:
-        """Read `data`, with which the result may share memory."""
-        table = as_table(data)
+    def of(cls, data: Data, *, tolerant: bool = False) -> Self:
+        """Read `data`, with which the result may share memory. `tolerant` is as for `as_table`."""
+        table = as_table(data, tolerant=tolerant)
         if isinstance(data, np.ndarray):
             return cls(table.frame, table.notes, None, data)
         if _is_polars(data) or type(data).__module__.startswith("pyarrow"):

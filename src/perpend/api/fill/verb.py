@@ -85,7 +85,7 @@ def fill(
     if draws is not None:
         _check_count("draws", draws, 2, MOST_DRAWS)
 
-    given = Given.of(data)
+    given = Given.of(data, tolerant=True)
     if given.frame.empty:
         raise InputError("The table has no rows or no columns, so there is nothing to fill.")
     roles = assign_roles(
@@ -98,6 +98,8 @@ def fill(
         ignore=ignore,
     )
     kinds, labelled = roles.columns, roles.labelled
+    if given.file:
+        given.file.check([*roles.wanted, *kinds.names, *roles.by])
     wanted = set(roles.wanted)
     fillable = np.array([name in wanted for name in kinds.names], dtype=bool)
     plan = Plan(Metric.of(kinds.categorical, roles.weights), fillable, rule, int(neighbours))

@@ -134,7 +134,7 @@ def read_formula(
 def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> TableSource:
     """Return the source for a formula and a table, or for a table X and its response."""
     given = model if not isinstance(model, str) else data
-    table = as_table(given)
+    table = as_table(given, tolerant=True)
     frame = table.frame
     if frame.empty:
         raise InputError("The table has no rows or no columns, so there is nothing to fit.")
@@ -145,6 +145,8 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
     keys = {str(name): name for name in frame.columns}
     index, predictors = labelled.frame.index, formula.predictors()
     names = dict.fromkeys(formula.response.columns() + predictors)
+    if table.file:
+        table.file.check([*names, *aside])
     small = len(frame) * len(names) <= COPIED_CELLS
     cells = {name: labelled.frame[keys[name]].copy(deep=small) for name in names}
     kinds = {name: kind_of(each) for name, each in cells.items()}
