@@ -208,6 +208,6 @@ def called(labels: pd.Index) -> list[str]:
     return [f"{noun}{label}" for label in labels]
 
 
-def labelled(labels: "Sequence[object] | pd.Index") -> pd.DataFrame:
+def labelled(labels: "list[str] | pd.Index") -> pd.DataFrame:
     """Return the `about` of points whose tooltips give a label and the coordinates."""
-    return pd.DataFrame(index=pd.Index(labels))
+    return pd.DataFrame(index=labels)
