@@ -19,10 +19,9 @@ _SHARP = np.zeros(45)
 
 _WAVES = 4
 
-# The search ends after rounds in a row that gain less than this share of the stress: as many as
-# hold this many pairs, up to the most. The larger the map, the less a late round can gain.
-_GAIN = 3e-4
-_PATIENCE, _MOST_IDLE_ROUNDS = 300_000, 16
+# Above this many objects, the search ends after so many rounds in a row that gain less than that
+# share of the stress. A smaller map's rounds are cheap, and a late one can still gain 0.2%.
+_CHEAP, _PATIENCE, _GAIN = 200, 5, 3e-4
 
 
 def lowest_basin(
@@ -60,14 +59,14 @@ def lowest_basin(
     trials = [(y, _SHARP) for y in rivals] or [(y, cooling) for y in scattered]
     annealed, *others = map_blocks(rolled, [(start, cooling), (start, _SHARP), *trials])
     best = min([(annealed[0] * (1 - margin), annealed[1]), *others], key=itemgetter(0))
-    patience, idle = min(max(_PATIENCE // len(delta), 1), _MOST_IDLE_ROUNDS), 0
+    idle = 0
     for done in range(rounds):
         progress.report("Searching for the best map", done, rounds)
         kicks = [(y, _SHARP) for y in kicked(best[1], Condensed(delta, n), rng)]
         lowest = min(map_blocks(rolled, [(best[1], _SHARP), *kicks]), key=itemgetter(0))
         idle = 0 if lowest[0] < (1 - _GAIN) * best[0] else idle + 1
         best = lowest
-        if idle == patience:
+        if idle == _PATIENCE and n > _CHEAP:
             break
     return best[1]
 
