@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -40,6 +41,18 @@ def test_the_blas_thread_limit_is_the_pools(limit):
         with serial_blas():
             assert blas_threads() <= {1}
         assert blas_threads() <= {limit}
+
+
+def test_any_thread_can_hold_blas_and_give_it_back():
+    def held():
+        with serial_blas():
+            return blas_threads()
+
+    squares(1)
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        assert other.submit(held).result() <= {1}
+        assert blas_threads() <= {2}
+        assert held() <= {1}
 
 
 def test_a_failure_is_raised_and_stops_the_rest():

@@ -18,7 +18,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from perpend import progress
 
@@ -57,8 +57,11 @@ def _blas_libraries() -> list[Any]:
 
 
 def _set_blas_threads(counts: Sequence[int]) -> None:
+    # threadpoolctl ignores all but the first thread that set OpenBLAS's limit, until it is cleared.
+    OpenBLASController.clear_controlling_thread(force=True)
     for library, count in zip(_blas_libraries(), counts, strict=True):
         library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
 
 
 @contextmanager
