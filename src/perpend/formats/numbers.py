@@ -64,8 +64,10 @@ def cast(cells: Cells, kind: Any) -> Any:
 
 def respelled(cells: Cells, decimal: str) -> Cells:
     """Return the numbers among `cells` spelled plainly, such as -1234.5, and null for the rest."""
-    if matching(cells, rf"-?\d+(?:[{decimal}]\d+)?").sum() + cells.null_count < len(cells):
+    plain = matching(cells, rf"-?\d+(?:[{decimal}]\d+)?").sum()
+    if plain + cells.null_count < len(cells):
         cells = blanked(cells, ~matching(cells, NUMBER[decimal]))
+    if plain + cells.null_count < len(cells):
         other = "," if decimal == "." else "."
         for old, new in (
             (f"[{other}{_SPACES}]", ""),
