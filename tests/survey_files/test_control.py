@@ -55,7 +55,7 @@ def test_datum_points_are_marked():
         ({"control": {"Rp": 100}}, "positive deviation"),
         ({"control": "Rp=100:2", "fixed": "Rp=100"}, "both fixed and control"),
         ({"join": "Rp=B"}, "both ends of observation 0"),
-        ({"split": "B"}, "only to a digital level's file"),
+        ({"split": "B"}, "only to a level's file"),
         ({"sigma_km": -1}, "sigma_km must be"),
         ({"axes": "nn"}, "axes cannot be"),
     ],

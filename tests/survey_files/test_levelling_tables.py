@@ -59,10 +59,8 @@ def test_stations_are_preferred_when_only_their_deviation_is_given():
     assert sigmas_mm(survey) == pytest.approx([1, 1.5, 2])
 
 
-def test_a_table_without_dh_is_planned_and_a_misspelled_one_is_noted():
-    survey = read(triangle().rename(columns={"dh": "dhh"}))
-    assert np.isnan(survey.network.observations.value).all()
-    assert "column dhh was not used" in survey.notes[0]
+def test_a_misspelled_column_is_noted():
+    assert "column lenght was not used" in read(triangle(lenght=1.0)).notes[0]
 
 
 def test_a_row_without_dh_is_left_out_and_ids_stay():

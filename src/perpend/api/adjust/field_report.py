@@ -35,9 +35,7 @@ def report(matching: Matching, *, held: bool) -> tuple[tuple[Table, ...], tuple[
     lines, names, sights = _lines(matching), _names(matching), _sights(matching)
     notes = [*_line_notes(lines), *_name_notes(matching), *_sight_notes(lines, sights)]
     if not held and any(visit.typed for visit in matching.visits):
-        notes.append(
-            "The heights typed into the level were not held fixed. To hold them, set typed_heights."
-        )
+        notes.append("The typed heights were not held fixed. To hold them, set typed_heights.")
     heights = [(key, ".5f") for key in ("dh", "instrument_dh", "start_height", "closing_height")]
     small = [(key, ".2f") for key in ("closure_mm", "tolerance_mm", "discrepancy_mm")]
     brief = ("from", "to", "stations", "length_km", "dh", "closure_mm", "tolerance_mm", "passed")
@@ -163,8 +161,8 @@ def _line_notes(lines: pd.DataFrame) -> Iterator[str]:
             for label, row in wrong.iterrows()
         ]
         yield (
-            f"The readings do not add up to the instrument's own sum in {listed(sums)}. "
-            "The file was edited or damaged; the readings were used as they stand."
+            f"The readings do not add up to the recorded sum in {listed(sums)}. "
+            "A figure was changed or miscopied; the readings were used as they stand."
         )
     failed = lines.loc[~lines["passed"].fillna(True), "closure_mm"]
     if len(failed):

@@ -16,6 +16,7 @@ from perpend.errors import InputError
 from perpend.formats.source import Source, load
 from perpend.formats.survey.book import Line
 from perpend.formats.survey.deviations import Precision, completed
+from perpend.formats.survey.field_book import is_field_book, read_field_book
 from perpend.formats.survey.gama import read_gama
 from perpend.formats.survey.gsi import read_gsi
 from perpend.formats.survey.kinds import TURNED
@@ -84,7 +85,7 @@ def read_survey(
         levels = read_levels(lines, options, precision, k, elsewhere)
         parts.insert(0, _noted(levels.part, notes))
     elif asked := [name for name in ("lines", "split", "typed_heights") if getattr(options, name)]:
-        raise InputError(f"{asked[0]} applies only to a digital level's file. Leave it out.")
+        raise InputError(f"{asked[0]} applies only to a level's file or book. Leave it out.")
     whole = _framed(merged(parts), frame, options.angles)
     network = with_control(_named(whole.network, options, levels), options)
     whole = completed(replace(whole, network=network), precision)
@@ -103,7 +104,7 @@ def _read_all(
     precision: Precision,
     options: FieldOptions,
 ) -> tuple[list[Part], list[Line], tuple[str, ...]]:
-    """Return the networks in tables and XML, the lines in levels' files, and notes on those."""
+    """Return the networks in tables and XML, the lines in levels' files and books, and notes."""
     parts: list[Part] = []
     lines: list[Line] = []
     notes: tuple[str, ...] = ()
@@ -111,7 +112,12 @@ def _read_all(
         form = _form(data) if isinstance(data, Source) else None
         if form is None:
             sheet, read = _sheet(name, data, reading)
-            parts.append(_noted(_read_sheet(sheet, precision, options), read))
+            if is_field_book(sheet):
+                found, booked = read_field_book(sheet)
+                lines += found
+                notes += booked + read
+            else:
+                parts.append(_noted(_read_sheet(sheet, precision, options), read))
             continue
         text = data.decode(reading.encoding, _declared_encoding(data))
         if form == "gama":

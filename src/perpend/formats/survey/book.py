@@ -1,4 +1,4 @@
-"""A digital level's readings, gathered into stations and lines."""
+"""A level's readings, gathered into stations and lines."""
 
 from dataclasses import dataclass, field
 from math import isnan, nan
@@ -36,11 +36,15 @@ class Intermediate:
 
 @dataclass
 class Station:
-    """One set-up of the level, with one or two readings each way."""
+    """One set-up of the level, with one or two readings each way.
+
+    `length` is that of both sights together, where a book gives only that.
+    """
 
     back: list[Reading] = field(default_factory=list)
     fore: list[Reading] = field(default_factory=list)
     intermediates: list[Intermediate] = field(default_factory=list)
+    length: float = nan
 
     @property
     def rise(self) -> float:
@@ -51,6 +55,12 @@ class Station:
     def lengths(self) -> tuple[float, float]:
         """The lengths of the backsight and of the foresight."""
         return fmean(r.length for r in self.back), fmean(r.length for r in self.fore)
+
+    @property
+    def span(self) -> float:
+        """The length of both sights together."""
+        both = sum(self.lengths)
+        return self.length if isnan(both) else both
 
     @property
     def points(self) -> tuple[str, ...]:

@@ -8,21 +8,29 @@ import numpy as np
 
 from perpend.arrays import Bools, Floats
 from perpend.errors import InputError
+from perpend.formats.survey import rises
 from perpend.formats.survey.deviations import Precision, Weighting, levelled
 from perpend.formats.survey.kinds import first_fault
-from perpend.formats.survey.part import IN_METRES, MM, Part
-from perpend.formats.survey.sheet import BACKSIGHT, FROM, ID, SIGMA, TO, Sheet, heading, spelled
+from perpend.formats.survey.part import MM, Part
+from perpend.formats.survey.sheet import (
+    BACKSIGHT,
+    END,
+    FORESIGHT,
+    FROM,
+    ID,
+    SIGMA,
+    Sheet,
+    heading,
+    spelled,
+)
 from perpend.network.model import Kind, Network, Observations, Points
 from perpend.phrases import agreeing, listed, named
 
 SPELLINGS = {
     "from": FROM,
-    "to": TO,
-    "dh": spelled("dh|δh|deltah|dz|δz|deltaz|delev|rise|value|val|observed|measured|превышение")
-    | spelled("obs|observed|measured", "dh")
-    | spelled("dhobs|dhobserved|diff|difference")
-    | spelled("height|elevation|elev|level|h|", "diff|difference")
-    | spelled("deltaheight|deltaelevation|dheight|höhenunterschied|hoehenunterschied|h"),
+    "to": END,
+    **rises.SPELLINGS,
+    **rises.SIGHT_LENGTHS,
     "length": spelled("length|len|l|distance|dist|km|linelength|sectionlength|länge|strecke|длина"),
     "stations": spelled("|n|no|noof|num|numberof", "stations|setups")
     | spelled("n|станций|штативы"),
@@ -34,19 +42,25 @@ SPELLINGS = {
 # longer than 20 km or shorter than 20 m, and no level is good to 0.02 mm or as bad as 20 mm.
 _MOST_KM = 20.0
 _LEAST_MM = 0.02
+# One set-up of a level spans more than 1 m and less than 1 km.
+_MOST_SETUP_KM = 1.0
 
 
 def read_levelling(sheet: Sheet, precision: Precision) -> Part:
-    """Return the network in a table with the columns from, to and, unless it is planned, dh."""
+    """Return the network in a table with the columns from, to and, unless planned, a rise."""
     notes: list[str] = []
     sheet = _headed(sheet, notes)
-    found = sheet.columns(SPELLINGS if sheet.has(FROM) else {**SPELLINGS, "from": BACKSIGHT})
+    found = _columns(sheet)
     sheet.require(found, "from", "to")
     names, (start, end) = sheet.names(found["from"], found["to"])
-    dh = sheet.metres(found.get("dh"), "m")
-    if heading(found.get("dh"))[1] == "ft":
-        notes.append(f"{sheet.name} is in feet. {IN_METRES}")
-    length = _lengths(sheet, found.get("length"), notes)
+    dh = rises.height_differences(sheet, found, notes)
+    if np.isnan(dh).all():
+        sheet.check_plan([found[key] for key in found if key not in rises.SPELLINGS], "dh")
+    of_setups = "dh" not in found and found.keys() >= rises.READINGS.keys()
+    length = lengths_km(sheet, found.get("length"), notes, of_setups=of_setups)
+    if "length" not in found:
+        back, fore = (sheet.metres(found.get(key), "m") for key in rises.SIGHT_LENGTHS)
+        length = (back + fore) / 1000
     sigma = _stated_sigmas(sheet, found.get("sigma"), notes)
 
     gaps = np.isnan(dh)
@@ -65,13 +79,23 @@ def read_levelling(sheet: Sheet, precision: Precision) -> Part:
     if not wanted.all():
         left = observations.ids[gaps]
         verb = agreeing(left, "was", "were")
-        notes.append(f"{sheet.name}: {named('row', left)} {verb} left out: no {found['dh']}.")
+        notes.append(f"{sheet.name}: {named('row', left)} {verb} left out: no height difference.")
         observations = observations.take(wanted)
     if fault := first_fault(observations):
         raise InputError(f"{sheet.place(np.flatnonzero(wanted)[fault[0]])}: {fault[1]}")
     network = Network(Points.unknown(names), observations, sigma0=weighting.sigma0)
     notes += sheet.unused(found)
     return Part(sheet.name, network, tuple(notes), weighting.sigma_km, weighting.stated)
+
+
+def _columns(sheet: Sheet) -> dict[str, Hashable]:
+    """Find the columns. Backsight and Foresight hold point names if no others do."""
+    readings = rises.READINGS["back"] | rises.READINGS["fore"]
+    starts, ends = [FROM, BACKSIGHT - readings, BACKSIGHT], [END, FORESIGHT - readings, FORESIGHT]
+    if not sheet.has(END):  # Beside a foresight, a station is where the level stood.
+        starts.append(starts.pop(0))
+    start, end = (next(filter(sheet.has, choices), choices[0]) for choices in (starts, ends))
+    return sheet.columns(SPELLINGS | {"from": start, "to": end})
 
 
 def _weighted(
@@ -107,10 +131,14 @@ def _headed(sheet: Sheet, notes: list[str]) -> Sheet:
     return replace(sheet, frame=sheet.frame.set_axis(headers, axis=1))
 
 
-def _lengths(sheet: Sheet, header: Hashable | None, notes: list[str]) -> Floats:
+def lengths_km(
+    sheet: Sheet, header: Hashable | None, notes: list[str], *, of_setups: bool
+) -> Floats:
+    """Return a column of lengths of sections, or `of_setups`, in km."""
     word, unit = heading(header)
     if header is not None and not unit and word != "km":
-        unit = "m" if _middle(sheet.numbers(header)) > _MOST_KM else "km"
+        most_km = _MOST_SETUP_KM if of_setups else _MOST_KM
+        unit = "m" if _middle(sheet.numbers(header)) > most_km else "km"
         notes.append(
             f"{sheet.name}: column {header} was read in {unit}. "
             "To settle its unit, name it length_km or length_m."

@@ -171,7 +171,7 @@ class Matching:
 
     def _place(self, visit: Visit, *, apart: bool) -> None:
         candidates = self._candidates[self._like[visit.name]]
-        if not candidates:
+        if not candidates or (visit.name == UNNAMED and not visit.terminal):
             self._found(visit)
             return
         likely = candidates

@@ -105,8 +105,9 @@ def is_levelling(sheet: Sheet) -> bool:
     """Tell a levelling table, which may have its own column "type", from one of mixed kinds."""
     if sheet.has(VALUE):
         return not sheet.has(_KIND | _OBSERVATIONS["unit"] | _OBSERVATIONS["set"])
+    measured = (levelling.SPELLINGS[key] for key in ("dh", "rise", "fall"))
     angles = {word for word, kind in _KINDS.items() if kind in ANGULAR}
-    return sheet.has(levelling.SPELLINGS["dh"]) or not sheet.has(_KIND | angles)
+    return any(map(sheet.has, measured)) or not sheet.has(_KIND | angles)
 
 
 def read_observations(sheet: Sheet, precision: Precision, angle_unit: str | None) -> Part:
@@ -121,6 +122,8 @@ def read_observations(sheet: Sheet, precision: Precision, angle_unit: str | None
     ends = [found[key] for key in ("from", "to", "backsight") if key in found]
     names, (start, end, *back) = sheet.names(*ends)
     value, unit = _values(sheet, found, kind, angle_unit)
+    if np.isnan(value).all():
+        sheet.check_plan(found.values(), "value")
     sheet.refuse(np.isnan(value) & ~np.isnan(value).all(), "the value is missing. Give one.")
     length = sheet.metres(found.get("length"), "km") / 1000
     sigma, weighting = _sigmas(sheet, found, kind, unit, length, precision)

@@ -1,7 +1,7 @@
 """A surveyor's table: its columns by their usual headers, as numbers and point names."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,17 +10,20 @@ import pandas as pd
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
 from perpend.formats.survey.part import LARGEST
-from perpend.formats.survey.values import PADDING, number, point_name
+from perpend.formats.survey.values import DASHES, PADDING, number, point_name
 from perpend.phrases import agreeing, listed, named
 
 METRES = {"m": 1.0, "mm": 1e-3, "cm": 1e-2, "km": 1e3, "ft": 0.3048}
+# So many cells show what a column holds.
+SAMPLE = 100
 
 _UNIT = re.compile(r"(.+?)[\W_]+(?:in )?(mm|cm|km|m|ft|gon|deg|cc|arcsec)\W*")
 _CYRILLIC_UNIT = re.compile(r"(?<=[\W_])(мм|см|км|м)(?=\W*$)")
+_FIGURES = re.compile(r"[+−-]?\d+|\D{0,6}\d*[.,]\d+\D{0,6}")  # Also "R 0.650" and "0.650 m".
 _LATIN = str.maketrans("мск", "mck")
 _POINT = "|point|pt|station|stn|id|name|bm|mark|benchmark"
 _FROM = "from|start|begin|origin|at|station|standpoint|von|от|начало"
-_TO = "to|end|finish|target|foresight|fs|fore|nach|bis|до|конец"
+_TO = "to|end|finish|target|nach|bis|до|конец"
 
 
 def spelled(words: str, endings: str = "") -> set[str]:
@@ -29,12 +32,14 @@ def spelled(words: str, endings: str = "") -> set[str]:
 
 
 FROM = spelled(_FROM, _POINT) | spelled("point|pt|p|bm", "1")
-TO = spelled(_TO, _POINT) | spelled("point|pt|p|bm", "2")
+END = spelled(_TO, _POINT) | spelled("point|pt|p|bm", "2")
+FORESIGHT = spelled("foresight|fs|fore", _POINT)
+TO = END | FORESIGHT
 BACKSIGHT = spelled("backsight|bs|back", _POINT)
 VALUE = spelled("value|val|observed|measured|measurement|reading")
 ID = spelled("id|obs|obsid|observation|observationid|no|nr|number|section|run")
 SIGMA = spelled("sigma|σ|sd|std|stdev|stddev|stdv|deviation|standarddeviation|stderr|ско")
-POINT = spelled("point|pt|station|stn|mark|benchmark|bm|punkt|пункт|", "|id|name|no|nr|number")
+POINT = spelled("point|pt|station|stn|sta|mark|benchmark|bm|punkt|пункт|", "|id|name|no|nr|number")
 
 
 def heading(header: Hashable) -> tuple[str, str]:
@@ -100,6 +105,29 @@ class Sheet:
         verb = agreeing(others, "was", "were")
         return (f"{self.name}: {named('column', others)} {verb} not used.",) if others else ()
 
+    def holds_numbers(self, header: Hashable) -> bool:
+        """Tell whether most of a column's first filled cells are numbers, even if held as text."""
+        cells = self.frame[header].dropna().head(SAMPLE)
+        if cells.dtype.kind in "iuf":
+            return len(cells) > 0
+        texts = [text for cell in cells if (text := str(cell).strip(PADDING + DASHES))]
+        return 2 * sum(_FIGURES.fullmatch(text) is not None for text in texts) > len(texts)
+
+    def check_plan(self, used: Collection[Hashable], measurement: str) -> None:
+        """Refuse to take a table for a plan while a column not `used` could be the measurement."""
+        others = [
+            header
+            for header in self.frame.columns
+            if header not in used and heading(header)[0] not in ID and self.holds_numbers(header)
+        ]
+        if others:
+            raise InputError(
+                f"{self.name} has no measured values under a known header, but has numbers in "
+                f"{named('column', others)}. If {agreeing(others, 'that', 'one')} is the "
+                f"measurement, call it {measurement}. To plan a network, remove "
+                f"{agreeing(others, 'it', 'them')}."
+            )
+
     def refuse(self, wrong: Bools, problem: str) -> None:
         """Raise the error for the first row that is `wrong`, if any."""
         if wrong.any():
@@ -121,7 +149,7 @@ class Sheet:
         return position, texts
 
     def numbers(self, header: Hashable | None) -> Floats:
-        """Return a column as numbers, NaN for gaps. With no such column, all are gaps."""
+        """Return a column as numbers, NaN for gaps and dashes. With no such column, all are."""
         if header is None:
             return np.full(len(self.frame), np.nan)
         column = self.frame[header]
@@ -129,6 +157,7 @@ class Sheet:
             values = column.to_numpy(np.float64, copy=True, na_value=np.nan)
         else:
             position, texts = self.numerals(header)
+            texts = [text if text.strip(DASHES) else "" for text in texts]
             values = np.array([number(text) for text in texts], float)[position]
             self.refuse_cell(header, np.isnan(values) & np.array(texts, bool)[position], "a number")
         self.refuse_cell(header, np.abs(values) > LARGEST, "a number of a usual size")

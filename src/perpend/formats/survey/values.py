@@ -7,6 +7,7 @@ from unicodedata import normalize
 import pandas as pd
 
 PADDING = " \t\r\n\0\xa0\u200b\ufeff"
+DASHES = "-–—"
 
 _THREE_NUMBERS = r"\d\D+\d\d?\D+\d"
 _DMS = re.compile(

@@ -140,7 +140,7 @@ def _run(label: str, line: Line) -> Run:
                 station.points[1],
                 role,
                 station.rise,
-                sum(station.lengths),
+                station.span,
                 station,
             )
     if count and not isnan(line.closing_height):
