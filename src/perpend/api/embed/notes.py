@@ -95,7 +95,10 @@ def _identical_notes(prepared: Prepared, drawn: Map) -> list[str]:
     leaders = np.unique(drawn.leader[followers])
     examples = [" = ".join(map(str, labels[drawn.leader == each][:4])) for each in leaders[:3]]
     more = f" and {counted(len(leaders) - 3, 'more group')}" if len(leaders) > 3 else ""
-    return [f"Identical {noun}s (at zero distance) share one spot: {'; '.join(examples)}{more}."]
+    return [
+        f"{noun.capitalize()}s that are identical, as far as both were measured, share one spot: "
+        f"{'; '.join(examples)}{more}."
+    ]
 
 
 def refusal(error: DisconnectedError | GapError, prepared: Prepared) -> InputError:
