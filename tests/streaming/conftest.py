@@ -51,19 +51,25 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 20_000)
 
 
-@pytest.fixture(scope="module")
-def cluster():
+@pytest.fixture(scope="session")
+def local_cluster():
+    """Starts a scheduler and worker processes on loopback."""
     from dask.distributed import LocalCluster
 
-    with LocalCluster(
-        n_workers=2,
+    return lambda workers: LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
-    ) as cluster:
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(local_cluster):
+    with local_cluster(workers=2) as cluster:
         yield cluster
 
 

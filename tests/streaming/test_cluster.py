@@ -1,6 +1,7 @@
 """The verbs on two worker processes, against the same calls in memory."""
 
 import os
+import pickle
 import socket
 from itertools import pairwise
 
@@ -54,6 +55,7 @@ def test_fit(table, options):
     for name in ("rows", "dfbetas"):
         assert isinstance(getattr(ours, name), dd.DataFrame)
         same(getattr(ours, name), getattr(theirs, name))
+    same(pickle.loads(pickle.dumps(ours)).rows, theirs.rows)
     assert ours.dropped.compute().to_dict() == theirs.dropped.to_dict()
 
 
@@ -61,6 +63,11 @@ def test_categories_that_each_partition_found_for_itself(table):
     same(
         pp.fit(FORMULA, spread(table).astype({"g": "category"})).terms, pp.fit(FORMULA, table).terms
     )
+
+
+def test_a_categorized_frame_of_which_some_columns_are_used(table):
+    frame = dd.from_pandas(table, npartitions=3).categorize("g")
+    same(pp.fit("y ~ x + g", frame).terms, pp.fit("y ~ x + g", frame.compute()).terms)
 
 
 @pytest.mark.filterwarnings("ignore:The prediction intervals")
@@ -102,6 +109,8 @@ def test_embed_and_place(table, monkeypatch):
     points = ours.points.compute()
     assert_allclose(points[["dim1", "dim2"]], ours.place(frame), atol=1e-5)
     assert_array_equal(points["k"], frame["k"])
+    sampled = points["stress_share"][ours.sample.points.index]
+    assert_allclose(sampled * 3000 / 250, ours.sample.points["stress_share"], rtol=0.01)
     assert_array_equal(ours.coordinates.compute(), points[["dim1", "dim2"]])
     assert_array_equal(ours.sample.place(spread(frame)).compute(), points[["dim1", "dim2"]])
     again = pp.embed(spread(frame, (0, 77, 3000)), color="k")
@@ -153,6 +162,20 @@ def test_a_donor_may_bring_a_category_that_the_new_rows_lack(gappy):
     assert "north" in set(filled["g"].compute())
 
 
+def test_partitions_to_which_donors_add_categories_can_be_joined(gappy):
+    frame = dd.from_pandas(gappy.sort_values("g"), npartitions=4, sort=False)
+    filled = pp.fill(frame.astype({"g": "category"})).table.compute()
+    same(filled.astype({"g": str}), pp.fill(gappy.sort_values("g")).table)
+
+
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_a_large_pool_is_sent_ahead_of_the_graph(gappy, monkeypatch):
+    monkeypatch.setattr("perpend.blocks.cluster._HEAVY_BYTES", 50_000)
+    frame = spread(gappy).persist()
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "50kB"}):
+        same(pp.fill(frame).table, pp.fill(gappy).table)
+
+
 def test_an_array_comes_back_as_an_array(gappy):
     x = gappy[["x", "k", "y"]].to_numpy()
     filled = pp.fill(da.from_array(x, ((1000, 0, 2000), 2))).table
@@ -192,9 +215,16 @@ def test_embed_with_the_scheduler_option(command, cluster, examples, tmp_path):
     options = ["--method", "classical", "--ignore", "sex", "-o", out, "-o", tmp_path / "map.html"]
     pp.read_table(data).dropna().to_csv(data := tmp_path / "in.csv", index=False)
     assert command("embed", data, *options).status == 0
-    expected = pd.read_csv(out).drop(columns="stress_share")
+    expected = pd.read_csv(out)
     assert command("embed", data, *options, "--scheduler", cluster.scheduler_address).status == 0
-    same(pd.read_csv(out), expected)
+    assert_frame_equal(pd.read_csv(out), expected, rtol=1e-4)
+
+
+def test_a_scheduler_without_workers(command, folder, local_cluster):
+    with local_cluster(workers=0) as empty:
+        finished = command("fit", folder, "y ~ x", "--scheduler", empty.scheduler_address)
+    assert finished.status == 2
+    assert "has no workers" in finished.err
 
 
 def test_a_scheduler_that_does_not_answer(command, folder, monkeypatch):

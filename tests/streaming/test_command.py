@@ -77,9 +77,10 @@ def test_the_file_comes_first(command, folder):
     assert "file comes before the formula" in command("fit", FORMULA, folder).err
 
 
-def test_a_scheduler_without_dask_gives_the_install_command(command, folder, monkeypatch):
+@pytest.mark.parametrize("missing", ["dask", "dask.dataframe", "distributed"])
+def test_a_scheduler_without_dask_gives_the_install_command(command, folder, monkeypatch, missing):
     monkeypatch.delitem(sys.modules, "perpend.blocks.cluster", raising=False)
-    monkeypatch.setitem(sys.modules, "dask", None)
+    monkeypatch.setitem(sys.modules, missing, None)
     finished = command("fit", folder, FORMULA, "--scheduler", "unused")
     assert finished.status == 2
     assert 'pip install "dask[dataframe,distributed]"' in finished.err

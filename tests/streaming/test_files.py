@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 from threadpoolctl import threadpool_limits
@@ -107,15 +109,19 @@ def test_the_direct_cross_product_is_numpys(rng, rows, columns):
     x, shift = rng.normal(5, 1, (columns, rows)), np.r_[0, rng.normal(5, 1, columns)]
     scale = np.r_[1, 2.0 ** rng.integers(-3, 3, columns)]
     z = (np.vstack([np.ones(rows), x]) - shift[:, None]) * scale[:, None]
-    found = summarise_columns(list(x), Origin(shift, scale))
-    np.testing.assert_allclose(np.triu(found.high), np.triu(z @ z.T), atol=1e-10)
+    for weights in (None, rng.uniform(1, 3, rows)):
+        found = summarise_columns(list(x), Origin(shift, scale), weights)
+        expected = z * (1 if weights is None else weights) @ z.T
+        np.testing.assert_allclose(np.triu(found.high), np.triu(expected), atol=1e-10)
 
 
-def test_bare_numbers_with_gaps_in_some_batches(table, folder, monkeypatch):
+@pytest.mark.parametrize(("weights", "count"), [(None, 2997), ("w", 2996)])
+def test_bare_numbers_with_gaps_in_some_batches(table, folder, monkeypatch, weights, count):
     monkeypatch.setattr(solve, "_CHEAP", 0)
-    ours, theirs = (pp.fit("y ~ x + k + z", data) for data in (folder, table))
+    ours, theirs = (pp.fit("y ~ x + k + z", data, weights=weights) for data in (folder, table))
     same(ours.terms, theirs.terms)
-    assert (ours.n, ours.notes) == (2997, theirs.notes)
+    assert (ours.n, ours.notes) == (count, theirs.notes)
+    assert ours.loglik == pytest.approx(theirs.loglik, rel=1e-12)
 
 
 def test_questions_are_answered_as_in_memory(table, folder):
@@ -170,11 +176,27 @@ def test_ordered_categories_and_labels_are_kept(table, tmp_path):
     assert ours.notes == theirs.notes
 
 
-def test_folders_named_for_a_value_are_a_column(table, tmp_path):
-    frame = table.dropna()
-    frame.to_parquet(tmp_path, partition_cols=["g"])
-    (tmp_path / "_SUCCESS").touch()
-    same(pp.fit("y ~ .", tmp_path).terms.sort_index(), pp.fit("y ~ .", frame).terms.sort_index())
+@pytest.mark.parametrize("pattern", ["", "*/*/*.parquet", "**/*.parquet"])
+@pytest.mark.parametrize("writer", ["pandas", "polars"])
+def test_folders_named_for_a_value_are_a_column(table, tmp_path, writer, pattern):
+    frame, folder = table.dropna(), tmp_path / "run[1]" / "above=1"
+    if writer == "pandas":
+        frame.to_parquet(folder, partition_cols=["g", "k"])
+    else:
+        pl.from_pandas(frame).write_parquet(folder, partition_by=["g", "k"], mkdir=True)
+    (folder / "_SUCCESS").touch()
+    same(*(pp.fit("y ~ .", data).terms.sort_index() for data in (folder / pattern, frame)))
+
+
+def test_many_cores_do_not_open_more_files_at_once(folder, monkeypatch):
+    waves = []
+    monkeypatch.setattr(parquet, "_OPEN_COLUMNS", 6)
+    monkeypatch.setattr(parquet, "serial_blas", lambda: nullcontext(64))
+    monkeypatch.setattr(
+        parquet, "map_blocks", lambda work, wave: waves.append(len(wave)) or list(map(work, wave))
+    )
+    assert pp.fit("y ~ z", folder).n == 3000
+    assert max(waves) == 3
 
 
 @pytest.mark.parametrize(

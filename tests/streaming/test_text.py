@@ -88,3 +88,47 @@ def test_a_file_that_cannot_be_cut_is_read_whole(table, tmp_path, form):
     assert_frame_equal(pp.fit(FORMULA, path).terms, pp.fit(FORMULA, table).terms)
     with pytest.raises(pp.InputError, match="cannot be read in blocks"):
         pp.fit(FORMULA, [path])
+
+
+def written(folder, frame, **form):
+    for i in range(3):
+        frame[1000 * i : 1000 * (i + 1)].to_csv(folder / f"{i}.csv", index=False, **form)
+    return folder
+
+
+@pytest.mark.parametrize(("first", "then"), [(" kg", " g"), ("%", ""), ("", "%")])
+def test_a_unit_that_changes_is_refused(table, tmp_path, first, then):
+    frame = table.assign(z=table["z"].round(2).astype(str) + np.repeat([first, then, then], 1000))
+    with pytest.raises(pp.InputError, match=r"Column z has .* at first, but .*1\.csv"):
+        pp.fit("y ~ z", written(tmp_path, frame))
+    assert pp.fit("y ~ k", tmp_path).n == 3000
+    frame.to_csv(path := tmp_path / "whole.csv", index=False)
+    with pytest.raises(pp.InputError, match="olumn z"):
+        pp.fit("y ~ z", path)
+
+
+@pytest.mark.parametrize("odd", ["01", "beta"])
+def test_a_column_that_is_text_in_one_file_is_text_in_all(table, tmp_path, odd):
+    codes = np.array(["1.10", "1.1", "2.0"] if odd == "beta" else ["10", "11", "12"], object)
+    frame = table.assign(code=codes[table.index % 3])
+    frame.loc[2000:2900, "code"] = odd
+    formula = "y ~ C(code)" if odd == "beta" else "y ~ code"
+    ours, theirs = pp.fit(formula, written(tmp_path, frame)), pp.fit(formula, frame)
+    assert_frame_equal(ours.terms, theirs.terms)
+
+
+def test_a_column_that_cannot_be_read_matters_only_if_it_is_used(table, tmp_path):
+    written(tmp_path, table.assign(day="01/02/2024"))
+    assert pp.fit("y ~ k", tmp_path).n == 3000
+    with pytest.raises(pp.InputError, match="Set dates to day-first"):
+        pp.fit("y ~ day", tmp_path)
+
+
+def test_a_column_that_starts_with_na_is_typed_by_what_follows(table, tmp_path):
+    frame = table.assign(z=table["z"].mask(table.index < 1200), x=table["x"].fillna(50))
+    ours = pp.fit("y ~ z", written(tmp_path, frame, na_rep="NA"))
+    assert_frame_equal(ours.terms, pp.fit("y ~ z", frame).terms)
+    frame.to_csv(path := tmp_path / "whole.csv", index=False, na_rep="NA")
+    assert check(path, "y ~ z").n == 1800
+    table.assign(region=np.repeat(["NA", "SA"], 1500)).to_csv(path, index=False)
+    assert check(path, "y ~ region").n == 3000

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from perpend.arrays import Floats
+from perpend.arrays import Floats, Ints
 from perpend.errors import InputError
 
 Outcome = TypeVar("Outcome")
@@ -54,6 +54,10 @@ class Chunk:
         """Return one column in pandas."""
         column: pd.Series = self.cells[name]
         return column
+
+    def take(self, positions: Ints) -> pd.DataFrame:
+        """Return some of the rows in pandas."""
+        return self.frame.take(positions)
 
     def floats(self, name: Hashable) -> Floats | None:
         """Return a column as floats with NaN for gaps, if it has one of NumPy's numeric types."""

@@ -1,5 +1,6 @@
 """Blocks that Dask schedules: the partitions of its frames, or files that its workers read."""
 
+import pickle
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -30,6 +31,8 @@ _FAN_IN = 8
 # This many partitions are fetched at a time, for a file to be written.
 _AT_ONCE = 8
 _CONNECT_SECONDS = 3
+# Dask warns of a graph of over 10 MB. Work of half that goes to the cluster ahead of its graph.
+_HEAVY_BYTES = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +46,20 @@ def _sealed(call: Callable[..., Any]) -> Any:
     return dask.delayed(_Sealed(call), traverse=False)
 
 
+def _sent_ahead(sealed: Any) -> Any:
+    """Leave work that holds a pool of donors on the cluster, for many graphs to refer to."""
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        return sealed.persist()
+
+
 @serial_blas()
 def _run(part: pd.DataFrame | _Sealed, work: _Sealed) -> Any:
     return work.call([Chunk.of(part)] if isinstance(part, pd.DataFrame) else part.call())
+
+
+def _of_one(work: Callable[[Chunk], Outcome], chunks: Iterable[Chunk]) -> Outcome:
+    """Unlike a lambda, this lets a result that holds a lazy table be pickled."""
+    return work(*chunks)
 
 
 def _merged(merge: _Sealed, *outcomes: Any) -> Any:
@@ -64,9 +78,7 @@ class Cluster(Blocks):
         """Return how many rows each part has."""
 
     def each(self, work: Callable[[Chunk], Outcome], wanted: Wanted) -> Iterator[Outcome]:
-        # The work may hold a pool of donors, which should not be sent again with every wave.
-        shared = _sealed(lambda chunks: list(map(work, chunks))).persist()
-        tasks = self._tasks(shared, wanted)
+        tasks = self._tasks(_sent_ahead(_sealed(lambda chunks: list(map(work, chunks)))), wanted)
         for wave in spans(len(tasks), _AT_ONCE):
             for outcomes in dask.compute(*tasks[wave]):
                 yield from outcomes
@@ -113,7 +125,7 @@ def _taken(positions: Ints, chunks: Iterable[Chunk]) -> list[pd.DataFrame]:
     frames = []
     for chunk in chunks:
         here = positions.searchsorted(len(chunk.index))
-        frames.append(chunk.frame.take(positions[:here]))
+        frames.append(chunk.take(positions[:here]))
         positions = positions[here:] - len(chunk.index)
     return frames
 
@@ -141,7 +153,9 @@ class Partitions(Cluster):
     def table(self, work: Callable[[Chunk], pd.DataFrame], wanted: Wanted) -> Any:
         """Return a lazy frame. `work` must give its columns for an empty chunk too."""
         frame = self._narrowed(wanted)
-        meta, shared = work(Chunk.of(frame._meta)), _sealed(lambda chunks: work(*chunks))
+        meta, shared = work(Chunk.of(frame._meta)), _sealed(partial(_of_one, work))
+        if len(pickle.dumps(work)) > _HEAVY_BYTES:
+            shared = _sent_ahead(shared)
         table = frame.map_partitions(_run, shared, meta=meta, enforce_metadata=False)
         return table if meta.index.identical(frame._meta.index) else table.clear_divisions()
 
@@ -152,7 +166,9 @@ class Partitions(Cluster):
             start = 2 * start + 1
 
     def _narrowed(self, wanted: Wanted) -> Any:
-        return self.frame if wanted is None else self.frame[list(wanted)]
+        """Keep the frame's own order of columns: after `categorize`, Dask fails on any other."""
+        names = set(self.columns if wanted is None else wanted)
+        return self.frame[[name for name in self.columns if name in names]]
 
     def _parts(self, wanted: Wanted) -> list[Any]:
         return list(self._narrowed(wanted).to_delayed())
@@ -246,8 +262,7 @@ def connected(address: str) -> Iterator[None]:
             f"No Dask scheduler answers at {address}. Check that it runs, and give its address "
             "as it printed it, like tcp://HOST:8786."
         ) from error
-    # A pool of donors is meant to be large, and Dask would warn of it.
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+    with client:
         found = client.run(version, "perpend", on_error="return")
         if not found:
             raise InputError(f"The Dask scheduler at {address} has no workers. Start some.")

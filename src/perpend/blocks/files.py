@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,14 +28,14 @@ _PACKING = 2
 class FileSet:
     """Files that make one table, whose rows are numbered from `first`.
 
-    `alone` is one file named by itself. `constants` are columns given by the names of folders.
+    `alone` is one file named by itself. Folders below `root` may be named for a column's value.
     """
 
     paths: tuple[Path, ...]
     alone: bool
     options: ReadOptions = field(default_factory=ReadOptions)
     first: int = 0
-    constants: Mapping[Path, Mapping[Hashable, object]] = field(default_factory=dict)
+    root: Path = Path()
 
     @classmethod
     def find(cls, given: Location | Sequence[Location]) -> "FileSet":
@@ -43,17 +43,16 @@ class FileSet:
         single = not isinstance(given, list | tuple)
         listed: Any = [given] if single else given
         named = [Path(os.path.expanduser(each)) for each in listed]
-        paths: list[Path] = []
-        constants: dict[Path, Mapping[Hashable, object]] = {}
-        for path in (match for each in named for match in _matches(each)):
-            inside = _in_folder(path) if path.is_dir() else {path: {}}
-            paths += sorted(inside, key=_naturally)
-            constants |= inside
+        matches = [match for each in named for match in _matches(each)]
+        paths = [
+            path for each in matches for path in (_in_folder(each) if each.is_dir() else [each])
+        ]
+        root = Path(os.path.commonpath([os.path.abspath(each) for each in matches]))
         seen: dict[str, int] = {}
         for i, path in enumerate(paths):
             if seen.setdefault(os.path.realpath(path), i) != i:
                 raise InputError(f"{path} is named twice, so its rows would count twice.")
-        return cls(tuple(paths), single and paths == named, constants=constants)
+        return cls(tuple(paths), single and paths == named, root=root)
 
     @property
     def streams(self) -> bool:
@@ -81,7 +80,7 @@ class FileSet:
         if not texts:
             from perpend.blocks.parquet import ParquetFiles
 
-            files = ParquetFiles(self.paths, self.first, self.constants)
+            files = ParquetFiles(self.paths, self.first, self.root)
             if self.options != ReadOptions():
                 files.notes += ("The files are Parquet, so the options for reading do not apply.",)
             return files
@@ -103,22 +102,23 @@ def names_files(data: object) -> bool:
 def _matches(path: Path) -> list[Path]:
     if glob.escape(str(path)) == str(path) or os.path.lexists(path):
         return [path]
-    found = [Path(each) for each in glob.glob(str(path), recursive=True)]
+    folder = next((each for each in path.parents if each.is_dir()), Path())  # As in run[1]/*.csv.
+    pattern = str(path.relative_to(folder))
+    found = [folder / each for each in glob.glob(pattern, root_dir=folder, recursive=True)]
     # Writers leave markers such as _SUCCESS, and ** finds folders as well as what is in them.
     found = [each for each in found if each.name[0] != "_" or path.name[0] == "_"]
-    if not (found := [each for each in found if "**" not in str(path) or not each.is_dir()]):
+    if not (found := [each for each in found if "**" not in pattern or not each.is_dir()]):
         raise InputError(f"No file matches {path}.")
     return sorted(found, key=_naturally)
 
 
-def _in_folder(folder: Path) -> dict[Path, Mapping[Hashable, object]]:
-    from perpend.blocks.parquet import folder_files
-
-    if not (found := folder_files(folder)):
-        raise InputError(
-            f"{folder} is a folder without files. Name a file, or a folder of Parquet."
-        )
-    return found
+def _in_folder(folder: Path) -> list[Path]:
+    """Return the files at any depth, without the markers and work folders that writers leave."""
+    inside = glob.glob("**", root_dir=folder, recursive=True)
+    found = [folder / each for each in inside if all(part[0] != "_" for part in Path(each).parts)]
+    if not (found := [each for each in found if not each.is_dir()]):
+        raise InputError(f"{folder} is a folder without files. Name a file, or a folder of them.")
+    return sorted(found, key=_naturally)
 
 
 def _naturally(path: Path) -> list[object]:

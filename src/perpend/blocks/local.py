@@ -18,7 +18,8 @@ Item = TypeVar("Item")
 # Reads some rows wherever it is sent, given the columns and the number of its first row.
 Part = Callable[[Wanted, int], Iterable[Chunk]]
 
-_MOST_AT_ONCE = 16
+# Each item in hand takes tens of MB, so more cores than this do not help with one table.
+_MOST_AT_ONCE = 8
 
 
 class Files(Blocks):

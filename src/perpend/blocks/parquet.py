@@ -1,5 +1,6 @@
 """Parquet files, read a batch at a time however long their row groups are."""
 
+import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -13,12 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from perpend import progress
-from perpend.arrays import Floats
+from perpend.arrays import Floats, Ints
 from perpend.blocks.base import Chunk, Outcome, Wanted
 from perpend.blocks.local import Files, Part, lacking, numbered
 from perpend.formats.layout import UNNAMED
 from perpend.formats.parquet import column_values, explained, stored_names
-from perpend.parallel import map_blocks, spans
+from perpend.parallel import map_blocks, serial_blas, spans
 
 _BATCH_CELLS = 1_500_000
 _BATCH_ROWS = (1024, 131_072)
@@ -28,6 +29,9 @@ _PART_ROWS = 250_000
 _BUFFER_BYTES = 2**16
 # The summaries of this many parts wait to be merged. Those of wide tables are large.
 _WAITING_CELLS = 4_000_000
+# A thread holds some 6 MB of pages for each column that it reads. Beyond two threads, this many
+# columns are open at once, whatever the number of cores.
+_OPEN_COLUMNS = 90
 
 
 class _Batch(Chunk):
@@ -42,6 +46,10 @@ class _Batch(Chunk):
 
     def column(self, name: Hashable) -> pd.Series:
         return column_values(self.cells[name])
+
+    def take(self, positions: Ints) -> pd.DataFrame:
+        some = {name: cells.take(positions) for name, cells in self.cells.items()}
+        return _Batch(some, self.index[positions]).frame
 
     def floats(self, name: Hashable) -> Floats | None:
         cells = self.cells[name]
@@ -102,13 +110,11 @@ class _Groups:
 
 
 class ParquetFiles(Files):
-    """`constants` gives, for some paths, the columns that are the same in all of the file."""
+    """Folders below `root` with names like year=2024 give their files one more column."""
 
-    def __init__(
-        self, paths: Sequence[Path], first: int, constants: Mapping[Path, Mapping[Hashable, object]]
-    ) -> None:
+    def __init__(self, paths: Sequence[Path], first: int, root: Path) -> None:
         super().__init__(paths, first)
-        files = [_File.open(path, constants.get(path, {})) for path in paths]
+        files = list(map(_File.open, paths, _constants(paths, root)))
         files = [file for file in files if file.metadata.num_rows]
         names = dict.fromkeys(name for file in files for name in (*file.names, *file.constants))
         # pandas stores an index only where it is not a plain count.
@@ -140,8 +146,11 @@ class ParquetFiles(Files):
             return reduce(merge, map(work, self._parts[i](wanted, self._starts[i])))
 
         def outcomes() -> Iterator[Outcome]:
-            count, width = len(self._parts), len(wanted or self.columns) + 2
-            for wave in spans(count, int(np.clip(_WAITING_CELLS // width**2, 2, 64))):
+            count, width = len(self._parts), len(wanted or self.columns)
+            size = int(np.clip(_WAITING_CELLS // (width + 2) ** 2, 2, 64))
+            with serial_blas() as threads:
+                readers = max(2, _OPEN_COLUMNS // width)
+            for wave in spans(count, size if threads <= readers else min(size, readers)):
                 yield from map_blocks(folded, range(count)[wave])
                 progress.report("Reading blocks", wave.stop, count)
 
@@ -161,15 +170,21 @@ def _cut(file: _File, first: int) -> Iterator[_Groups]:
             start, before, count = stop, before + count, 0
 
 
-def folder_files(folder: Path) -> dict[Path, Mapping[Hashable, object]]:
-    """Return the files under `folder`, with the columns that folders like year=2024 stand for."""
-    import pyarrow.dataset as ds
+def _constants(paths: Sequence[Path], root: Path) -> list[Mapping[Hashable, object]]:
+    """Return, for each file, the columns that folders below `root` stand for."""
+    below = [Path(os.path.abspath(path)).relative_to(root) for path in paths]
+    if not any("=" in str(path.parent) for path in below):
+        return [{}] * len(paths)
 
-    with explained(str(folder)):
-        found = ds.dataset(
-            folder, format="parquet", partitioning="hive", exclude_invalid_files=False
+    import pyarrow.dataset as ds
+    from pyarrow.fs import LocalFileSystem
+
+    names, base = [(root / path).as_posix() for path in below], root.as_posix()
+    options = ds.FileSystemFactoryOptions(base, ds.HivePartitioning.discover())
+    with explained(str(root)):
+        factory = ds.FileSystemDatasetFactory(
+            LocalFileSystem(), names, ds.ParquetFileFormat(), options
         )
-        return {
-            Path(each.path): ds.get_partition_keys(each.partition_expression)
-            for each in found.get_fragments()
-        }
+        # The folders' schema alone: polars stores such a column in the files too, as another type.
+        hive = ds.HivePartitioning(factory.inspect(fragments=0))
+        return [ds.get_partition_keys(hive.parse(path.as_posix())) for path in below]

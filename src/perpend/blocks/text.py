@@ -3,23 +3,26 @@
 import gzip
 import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from perpend.arrays import Ints
 from perpend.blocks.base import CannotStreamError
 from perpend.errors import InputError
+from perpend.formats import numbers
 from perpend.formats.columns import ColumnType
-from perpend.formats.decide import stray_error, type_columns
+from perpend.formats.decide import Typed, stray_error, type_columns
 from perpend.formats.delimited import split_text
 from perpend.formats.dialect import Dialect, find_dialect
 from perpend.formats.evidence import spelled_gaps
-from perpend.formats.grid import Cells, Grid, pick
+from perpend.formats.grid import Cells, Grid, flags, pick
 from perpend.formats.layout import (
     Layout,
     check_widths,
@@ -89,12 +92,21 @@ def _pieces(path: Path, offset: int) -> Iterator[bytes]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
+def unit_error(name: Hashable, first: str, then: str, where: str) -> InputError:
+    """Return the error for a column of numbers whose unit changes."""
+    first, then = (f"the unit {unit}" if unit else "no unit" for unit in (first, then))
+    return InputError(
+        f"Column {name} has {first} at first, but {then} {where}. Give it one form throughout."
+    )
+
+
 @dataclass(frozen=True)
 class TextFile:
     """A file whose rows start on `first_line` and have `width` cells.
 
     `plain` has the columns of bare numbers, each with its decimal mark if that is known. `blank`
-    has those without a value in the first block, which each block types for itself.
+    has those that have shown no value so far, and are read as gaps. `faults` say why columns
+    cannot be read, which matters only if they are wanted.
     """
 
     name: str
@@ -108,6 +120,7 @@ class TextFile:
     types: Mapping[Hashable, ColumnType]
     plain: Mapping[Hashable, str | None]
     blank: frozenset[Hashable]
+    faults: Mapping[Hashable, str]
     notes: tuple[str, ...]
 
     @classmethod
@@ -123,18 +136,9 @@ class TextFile:
         dialect = find_dialect(decoded.text, options.separator_character)
         grid = split_text(str(path), decoded.text, dialect)
         layout = find_layout(grid, options)
-        typed = type_columns(grid, layout, options, None)
-        frame = pd.DataFrame(typed.values, copy=False)
-        given = {name.strip().casefold() for name in options.text}
-        blank = [n for n in typed.types if not frame[n].count() and n.casefold() not in given]
-        shown = {
-            n: typed.types[n].decimal for n in frame.select_dtypes(float).columns if n not in blank
-        }
-        marks = set(shown.values())
-        usual = options.decimal_mark or (marks.pop() if len(marks) == 1 else None)
-        bare = [n for n, each in typed.types.items() if each.kind == "number" and not each.unit]
+        typed = type_columns(grid, layout, options, None, tolerant=True)
         start = layout.rows[0]
-        return cls(
+        untyped = cls(
             str(path),
             path.absolute(),
             options,
@@ -143,10 +147,62 @@ class TextFile:
             replace(layout, rows=layout.rows[:0]),
             int(grid.lines[start]),
             int(grid.widths[start]),
-            dict(typed.types.items()),
-            {name: shown.get(name, usual) for name in bare if name not in blank},
-            frozenset(blank),
+            {},
+            {},
+            frozenset(typed.types),
+            dict(typed.faults.items()),
             (*decoded.notes, *layout.notes, *typed.notes),
+        )
+        return untyped._with_types(typed, grid, layout.rows)
+
+    def kind(self, name: Hashable) -> str | None:
+        """Return what a column holds, unless the file lacks it or it is blank so far."""
+        return self.types[name].kind if name in self.types and name not in self.blank else None
+
+    def looked_ahead(self, wanted: Collection[Hashable]) -> "TextFile":
+        """Give each `wanted` column that starts blank the type of its first block with a value."""
+        for name in filter(self.faults.__contains__, wanted):
+            raise InputError(self.faults[name])
+        file, blocks = self, islice(cut(self.path), 1, None)
+        while (names := [n for n in wanted if n in file.blank]) and (block := next(blocks, None)):
+            grid, rows, _ = self.split(block)
+            if len(rows):
+                numeric = {name.strip().casefold() for name in self.options.numeric}
+                chosen = [str(name) for name in names if str(name).casefold() in numeric]
+                file = file._with_types(self._typed(grid, rows, names, chosen), grid, rows)
+        return file
+
+    def as_text(self, names: Collection[Hashable]) -> "TextFile":
+        """Return this file with the columns `names` read as they were typed."""
+        names = [name for name in names if self.kind(name) != "text"]
+        return replace(
+            self,
+            types={n: ColumnType("text") if n in names else each for n, each in self.types.items()},
+            plain={name: mark for name, mark in self.plain.items() if name not in names},
+            blank=self.blank.difference(names),
+        )
+
+    def _with_types(self, typed: Typed, grid: Grid, rows: Ints) -> "TextFile":
+        """Take over what some rows show of blank columns. NA alone shows nothing."""
+        frame = pd.DataFrame(typed.values, copy=False)
+        given = {name.strip().casefold() for name in self.options.text}
+
+        def shows(name: str) -> bool:
+            if typed.types[name].kind != "text":
+                return bool(frame[name].count())
+            words = self.cells(grid, rows, name).drop_null()
+            return name.casefold() in given or not numbers.gaps(words, self.options.gap).all()
+
+        types = {name: each for name, each in typed.types.items() if shows(name)}
+        marks = {name: types[name].decimal for name in types if frame[name].dtype == float}
+        shown = set(marks.values())
+        usual = self.options.decimal_mark or (shown.pop() if len(shown) == 1 else None)
+        bare = [name for name, each in types.items() if each.kind == "number" and not each.unit]
+        return replace(
+            self,
+            types=dict(self.types) | dict(typed.types.items()),
+            plain=dict(self.plain) | {name: marks.get(name, usual) for name in bare},
+            blank=self.blank.difference(types),
         )
 
     def split(self, block: Block) -> tuple[Grid, Ints, list[str]]:
@@ -181,36 +237,49 @@ class TextFile:
         values: dict[Hashable, Any] = {}
         alike = defaultdict(list)
         for name in wanted:
-            if name in self.plain or name in self.blank:
-                alike[name in self.plain, self.plain.get(name)].append(str(name))
-                continue
-            type_, cells = self.types[name], self.cells(grid, rows, name)
-            if type_.kind == "text":
-                type_ = words.get(name, type_)
+            if name in self.blank:
+                values[name] = np.full(len(rows), np.nan)
+            elif name in self.plain:
+                alike[self.plain[name]].append(str(name))
             else:
-                type_ = replace(type_, gaps=spelled_gaps(cells.unique(), self.options))
-            values[name], misfits = type_.convert(cells)
-            if len(misfits):
-                place, cell = grid.place(rows[misfits[0]]), cells[misfits[0]].as_py()
-                raise stray_error(place, str(name), type_, cell, misfits)
-        for (numeric, mark), names in alike.items():
-            layout = replace(self.layout, rows=rows, columns=list(map(self._place, names)))
-            options = replace(
-                self.options,
-                text=(),
-                numeric=names if numeric else (),
-                decimal=mark or self.options.decimal,
-            )
-            typed = type_columns(grid, replace(layout, names=names), options, None)
+                values[name] = self._converted(grid, rows, name, words.get(name, self.types[name]))
+        for mark, names in alike.items():
+            typed = self._typed(grid, rows, names, names, mark)
             for name, type_ in typed.types.items():
                 values[name] = typed.values[name]
-                if numeric and type_.unit:
-                    raise InputError(
-                        f"From {grid.place(rows[0])} on, column {name} is in {type_.unit}, and "
-                        "before that it has no unit. Give it one form throughout."
-                    )
+                if type_.unit:
+                    raise unit_error(name, "", type_.unit, f"from {grid.place(rows[0])} on")
         columns = {name: values[name] for name in wanted}
         return pd.DataFrame(columns, pd.RangeIndex(len(rows)), copy=False)
+
+    def _converted(self, grid: Grid, rows: Ints, name: Hashable, type_: ColumnType) -> pd.Series:
+        cells = self.cells(grid, rows, name)
+        if type_.kind != "text":
+            type_ = replace(type_, gaps=spelled_gaps(cells.unique(), self.options))
+        values, misfits = type_.convert(cells)
+        if len(misfits):
+            place, cell = grid.place(rows[misfits[0]]), cells[misfits[0]].as_py()
+            raise stray_error(place, str(name), type_, cell, misfits)
+        if type_.unit:
+            bare = values.notna().to_numpy() & ~flags(pc.match_substring(cells, type_.unit))
+            if bare.any():
+                raise unit_error(name, type_.unit, "", f"in {grid.place(rows[bare.argmax()])}")
+        return values
+
+    def _typed(
+        self,
+        grid: Grid,
+        rows: Ints,
+        names: Sequence[Hashable],
+        numeric: Sequence[str],
+        mark: str | None = None,
+    ) -> Typed:
+        """Read some columns of a block as those of a small file."""
+        places = list(map(self._place, names))
+        layout = replace(self.layout, rows=rows, columns=places, names=list(map(str, names)))
+        decimal = mark or self.options.decimal
+        options = replace(self.options, text=(), numeric=numeric, decimal=decimal)
+        return type_columns(grid, layout, options, None)
 
     def _place(self, name: Hashable) -> int:
         return self.layout.columns[self.layout.names.index(str(name))]

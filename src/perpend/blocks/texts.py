@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from perpend.blocks.base import Chunk, Outcome, Wanted
 from perpend.blocks.local import Files, Part, in_waves, lacking, numbered
-from perpend.blocks.text import Block, TextFile, cut, is_packed
+from perpend.blocks.text import Block, TextFile, cut, is_packed, unit_error
 from perpend.errors import InputError
 from perpend.formats import numbers
 from perpend.formats.columns import ColumnType
@@ -83,6 +83,8 @@ class TextFiles(Files):
         self.notes = tuple(notes)[:_MOST_NOTES]
         self.columns = list(dict.fromkeys(name for file in self._files for name in file.types))
         self._words: dict[Hashable, ColumnType] = {}
+        self._settled: set[Hashable] = set()
+        self._files = self._with_shared_text()
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         self._settle(wanted or ())
@@ -115,9 +117,26 @@ class TextFiles(Files):
         blocks = ((file, block) for file in self._files for block in cut(file.path))
         return in_waves(lambda pair: work(*pair), blocks)
 
+    def _with_shared_text(self) -> list[TextFile]:
+        """Return the files. A column that is text in one is so in all: 2.0 must not become 2."""
+        text = set(filter(self._is_text, self.columns))
+        return [file.as_text(text) for file in self._files]
+
     def _settle(self, wanted: Sequence[Hashable]) -> None:
+        """Make the files agree on the columns that are about to be read."""
+        names = [name for name in wanted if name not in self._settled]
+        self._files = [file.looked_ahead(names) for file in self._files]
+        self._files = self._with_shared_text()
+        for name in names:
+            units = [(f.types[name].unit, f) for f in self._files if f.kind(name)]
+            for unit, file in units:
+                if unit != units[0][0]:
+                    raise unit_error(name, units[0][0], unit, f"in {file.name}")
+        self._settle_words(list(filter(self._is_text, names)))
+        self._settled.update(names)
+
+    def _settle_words(self, names: list[Hashable]) -> None:
         """Find, in one pass over all the files, the gaps and variant spellings of text columns."""
-        names = [name for name in wanted if name not in self._words and self._is_text(name)]
         if not names:
             return
         counts: dict[Hashable, Counter[str]] = {name: Counter() for name in names}
@@ -139,8 +158,7 @@ class TextFiles(Files):
             self.notes += () if apart else tuple(twin_notes({str(name): (words, usual)}))
 
     def _is_text(self, name: Hashable) -> bool:
-        types = (file.types.get(name) for file in self._files if name not in file.blank)
-        return any(each and each.kind == "text" for each in types)
+        return any(file.kind(name) == "text" for file in self._files)
 
     def _gaplike(self, words: Mapping[str, int]) -> tuple[str, ...]:
         return spelled_gaps(pa.array(list(words), pa.string()), self._options)

@@ -21,18 +21,22 @@ MOST_DIRECT = 64
 _TILE = 512
 
 
-def summarise_columns(columns: Sequence[Floats], origin: Origin) -> Moments:
+def summarise_columns(columns: Sequence[Floats], origin: Origin, weights: Floats | None) -> Moments:
     """Return what `summarise` would in plain precision, for the block [1, *columns]."""
     held = [np.ascontiguousarray(column, dtype=np.float64) for column in columns]
     count, size = len(held[0]), len(held) + 1
-    if any(column.shape != (count,) for column in held) or len(origin.shift) != size:
+    roots = np.empty(0) if weights is None else np.sqrt(weights)
+    lines = held if weights is None else [*held, roots]
+    if any(line.shape != (count,) for line in lines) or len(origin.shift) != size:
         raise ValueError("The columns must be of one length, and match the origin.")
     # A tuple of arrays would be compiled anew for each length.
     addresses = np.array([column.ctypes.data for column in held], np.uintp)
     padded = -(-size // 4) * 4
     high = np.zeros((padded, padded))
-    _add_products(addresses, count, origin.shift, origin.scale, np.zeros((padded, _TILE)), high)
-    return Moments(origin, PLAIN, count, 0.0, high[:size, :size].copy(), np.zeros((size, size)))
+    tile = np.zeros((padded, _TILE))
+    _add_products(addresses, count, origin.shift, origin.scale, roots, tile, high)
+    logs = 0.0 if weights is None else float(np.log(weights).sum())
+    return Moments(origin, PLAIN, count, logs, high[:size, :size].copy(), np.zeros((size, size)))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -47,17 +51,26 @@ def _floats_at(context: Any, address: Any) -> Any:
 
 @vector_kernel
 def _add_products(
-    addresses: NDArray[np.uintp], count: int, shift: Floats, scale: Floats, z: Floats, out: Floats
+    addresses: NDArray[np.uintp],
+    count: int,
+    shift: Floats,
+    scale: Floats,
+    roots: Floats,
+    z: Floats,
+    out: Floats,
 ) -> None:
     for start in range(0, count, _TILE):
         rows = min(_TILE, count - start)
-        z[0, :rows] = scale[0]
+        root = z[0]  # The constant column, √w·1. Its scale is 1.
+        root[:rows] = 1.0
+        for i in range(rows if len(roots) else 0):
+            root[i] = roots[start + i]
         z[:, rows:] = 0.0
         for j in range(1, len(addresses) + 1):
             column = carray(_floats_at(addresses[j - 1]), count)[start : start + rows]
             line, centre, factor = z[j], shift[j], scale[j]
             for i in range(rows):
-                line[i] = (column[i] - centre) * factor
+                line[i] = (column[i] - centre) * factor * root[i]
         for j in range(0, len(z), 4):
             for k in range(j, len(z), 4):
                 _add_square(z, j, k, out)

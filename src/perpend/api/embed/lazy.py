@@ -12,9 +12,11 @@ from perpend.api.embed.alignment import axis_names
 from perpend.api.embed.placer import Placer
 from perpend.api.embed.result import Embedding
 from perpend.api.inputs import Data
+from perpend.arrays import Floats
 from perpend.blocks.base import Chunk
 from perpend.blocks.cluster import Cluster, Partitions, as_array, as_cluster
 from perpend.blocks.long import Long, LongSummary
+from perpend.embedding.sources import Selection, Source
 from perpend.errors import InputError, check_whole
 from perpend.phrases import counted
 from perpend.summary import Summary
@@ -38,7 +40,7 @@ class LazyEmbedding(Embedding):
 
     @cached_property
     def points(self) -> Any:
-        """Each row's coordinates, and its value of `color`."""
+        """Each row's coordinates, `stress_share` and `color`. The shares sum to about 1."""
         return self._blocks.table(self._place, self._blocks.columns)
 
     def for_picture(self, kind: str | None = None) -> Embedding:
@@ -56,9 +58,30 @@ class LazyEmbedding(Embedding):
         long = {"points": Long(partial(self._blocks.each, self._place, self._blocks.columns))}
         return LongSummary.of(summary, long, "points" if tables[0].key == "sample" else None)
 
-    @property
+    @cached_property
     def _place(self) -> Callable[[Chunk], pd.DataFrame]:
-        return partial(_placed, self.placer, self.color)
+        """Estimate all rows' stress from the sample, so that each partition stands by itself."""
+        prepared, drawn = self.sample._prepared, self.sample._map
+        assert prepared.rows is not None
+        stress = _ToAnchors(self.placer, prepared.rows).stresses(drawn.coordinates).sum()
+        total = stress * self.count / len(prepared.labels)
+        return partial(_points, self.placer, self.color, total or 1.0)
+
+
+class _ToAnchors(Source):
+    """The dissimilarities from measured `rows` to the anchors of a table's map."""
+
+    def __init__(self, placer: Placer, rows: Floats) -> None:
+        self.placer, self.rows, self.count = placer, rows, len(rows)
+
+    def between(self, rows: Selection, columns: Selection) -> Floats:
+        assert self.placer.measure is not None
+        assert self.placer.rows is not None
+        return self.placer.measure.between(self.rows[rows], self.placer.rows)
+
+    def stresses(self, spots: Floats) -> Floats:
+        """Return each row's own stress at its spot, as a landmark map in memory has it."""
+        return self.placer.anchors.stresses_at(self, spots)
 
 
 def embed_spread(embed: Callable[..., Embedding], data: Data, options: dict[str, Any]) -> Embedding:
@@ -94,16 +117,27 @@ def embed_spread(embed: Callable[..., Embedding], data: Data, options: dict[str,
 
 def placed(placer: Placer, new: Data) -> Data:
     """Return the coordinates of a Dask frame's or array's rows, as a lazy array."""
-    return as_array(Partitions(new).table(partial(_placed, placer, None), None), like=new)
+    return as_array(Partitions(new).table(partial(_placed, placer), None), like=new)
 
 
-def _placed(placer: Placer, color: Hashable | None, chunk: Chunk) -> pd.DataFrame:
+def _placed(placer: Placer, chunk: Chunk) -> pd.DataFrame:
     frame, axes = chunk.frame, axis_names(placer.anchors.coordinates.shape[1])
     if frame.columns.equals(pd.RangeIndex(frame.shape[1])):
         frame = frame.set_axis(pd.RangeIndex(frame.shape[1]), axis=1)
     label: Any = placer.label
-    labels = pd.Index(frame[label]) if label in frame.columns else frame.index
-    points = pd.DataFrame(placer(frame) if len(frame) else np.empty((0, len(axes))), labels, axes)
-    if color is not None and color not in (*axes, labels.name):
-        points[color] = frame[color].array
+    own = label in frame.columns and label != frame.index.name
+    labels = pd.Index(frame[label]) if own else frame.index
+    return pd.DataFrame(placer(frame) if len(frame) else np.empty((0, len(axes))), labels, axes)
+
+
+def _points(placer: Placer, color: Hashable | None, total: float, chunk: Chunk) -> pd.DataFrame:
+    points, measure = _placed(placer, chunk), placer.measure
+    spots, shares = points.to_numpy(), np.full(len(points), np.nan)
+    if (known := ~np.isnan(spots[:, 0])).any():
+        assert measure is not None
+        rows = measure.rows(measure.columns.encode(chunk.frame)[known], points.index[known])
+        shares[known] = _ToAnchors(placer, rows).stresses(spots[known]) / total
+    points["stress_share"] = shares
+    if color is not None and color not in (*points.columns, points.index.name):
+        points[color] = chunk.frame[color].array
     return points

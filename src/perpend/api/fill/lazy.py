@@ -39,7 +39,17 @@ class _Applier:
         if self.pool._donors.label not in frame.columns:
             traced = replace(traced, _labels=frame.index)
         found: pd.DataFrame = getattr(traced, table)
-        return found.set_axis(frame.index) if table == "frame" else found
+        return _with_words_like(frame, found).set_axis(frame.index) if table == "frame" else found
+
+
+def _with_words_like(given: pd.DataFrame, filled: pd.DataFrame) -> pd.DataFrame:
+    """Keep the type of categories to which a donor added one, or Dask cannot join partitions."""
+    filled = filled.copy(deep=False)
+    for name in given.select_dtypes("category"):
+        before, after = given[name].cat.categories, filled[name].cat.categories
+        if after.dtype != before.dtype and pd.api.types.is_string_dtype(before):
+            filled[name] = filled[name].cat.set_categories(after.astype(before.dtype), rename=True)
+    return filled
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -1,6 +1,7 @@
 """Dask frames and arrays, as the data of a fit and as its new rows."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -52,8 +53,8 @@ def predicted(fit: "Fit", new: Data, weights: Any) -> Data:
             replace(predictor, weight_column=name),
         )
         weights = None
+    return Partitions(frame).table(partial(_predicted, predictor, weights), None)
 
-    def work(chunk: Chunk) -> pd.DataFrame:
-        return predictor(chunk.frame, weights)[0]
 
-    return Partitions(frame).table(work, None)
+def _predicted(predictor: Predictor, weights: Any, chunk: Chunk) -> pd.DataFrame:
+    return predictor(chunk.frame, weights)[0]

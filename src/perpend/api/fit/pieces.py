@@ -194,18 +194,18 @@ class Pieces:
         self,
         work: Callable[[Piece], Outcome],
         merge: Callable[[Outcome, Outcome], Outcome],
-        shortcut: Callable[[Chunk], Outcome | None] | None = None,
+        shortcut: Callable[[Chunk], tuple[Ledger, Outcome] | None] | None = None,
     ) -> Outcome:
         """Return `work` of every piece that has a row to use, merged in order.
 
-        A `shortcut` may give the outcome of an unscreened chunk, all of whose rows then count.
+        A `shortcut` may give the ledger and outcome of a chunk without screening it.
         """
         reader = self.reader
 
         def visit(chunk: Chunk) -> tuple[Ledger, Any]:
-            if shortcut and (count := len(chunk.index)) and (found := shortcut(chunk)) is not None:
-                return Ledger(count, count, {}, (1, 1), chunk.notes), found
-            return reader.visit(partial(_with_ledger, work), chunk)
+            return (shortcut and shortcut(chunk)) or reader.visit(
+                partial(_with_ledger, work), chunk
+            )
 
         both = partial(_merge_both, skipping_none(merge))
         ledger, outcome = self.blocks.fold(visit, both, self.reader.wanted)
@@ -263,17 +263,17 @@ class StreamedRows:
         work = partial(summarise, origin=origin, precision=precision)
         folded = partial(_folded, self.design, self.weighted, work, Moments.merge)
         keys = self._bare_columns() if precision is PLAIN else None
-        return self.pieces.fold(
-            folded, Moments.merge, partial(_direct, keys, origin) if keys else None
-        )
+        weights = self.pieces.reader.weights
+        shortcut = partial(_direct, keys, weights, origin) if keys and self.weighted else None
+        return self.pieces.fold(folded, Moments.merge, shortcut)
 
     def _bare_columns(self) -> list[Hashable] | None:
-        """Return the table's columns that are the block's, if all are that and none has a role."""
+        """Return the table's columns that are the block's, if all are that."""
         formula, reader = self.design.formula, self.pieces.reader
         terms = [*formula.terms, (formula.response,)]
         bare = all(len(term) == 1 and term[0].kind == "column" for term in terms)
         plain = set(reader.kinds.values()) == {"number"} and len(terms) <= MOST_DIRECT
-        if not (bare and plain and reader.weights is None and reader.cluster is None):
+        if not (bare and plain and reader.cluster is None):
             return None
         return [reader.keys[term[0].value] for term in terms]
 
@@ -289,10 +289,18 @@ def _folded(
     return reduce(merge, map(work, rows.blocks()))
 
 
-def _direct(keys: list[Hashable], origin: Origin, chunk: Chunk) -> Moments | None:
+def _direct(
+    keys: list[Hashable], weight: Hashable | None, origin: Origin, chunk: Chunk
+) -> tuple[Ledger, Moments] | None:
     """Return the chunk's summary, unless it needs screening: a gap or an infinity shows in it."""
     columns = [floats for key in keys if (floats := chunk.floats(key)) is not None]
-    if len(columns) < len(keys):
+    weights = None if weight is None else chunk.floats(weight)
+    count = len(chunk.index)
+    if not count or len(columns) < len(keys) or (weights is None and weight is not None):
         return None
-    moments = summarise_columns(columns, origin)
-    return moments if np.isfinite(moments.high).all() else None
+    span = (1, 1) if weights is None else (weights.min(), weights.max())
+    if not span[0] > 0:
+        return None
+    moments = summarise_columns(columns, origin, weights)
+    ledger = Ledger(count, count, {}, span, chunk.notes)
+    return (ledger, moments) if np.isfinite(moments.high).all() else None

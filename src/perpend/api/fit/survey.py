@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from perpend.api.fit.columns import Kind, kind_of, refuse_false_category
-from perpend.api.fit.pieces import Piece, Pieces, Reader
+from perpend.api.fit.pieces import Piece, Pieces
 from perpend.blocks.base import Blocks, CannotStreamError, Chunk, stacked
 from perpend.errors import InputError
 from perpend.regression.formula.design import declared_categories
@@ -67,24 +67,25 @@ class Survey:
     rows: pd.DataFrame
 
     @classmethod
-    def of(cls, formula: Formula, reader: Reader, piece: Piece) -> "Survey":
+    def of(cls, formula: Formula, piece: Piece) -> "Survey":
         counts: Counter[tuple[str, str]] = Counter()
         first = {("", ""): 0}
         for text, category in categories(formula, piece).items():
-            codes, rows, sizes = np.unique(category.codes, return_index=True, return_counts=True)
+            sizes = np.bincount(category.codes)
+            codes = np.flatnonzero(sizes)
             _check_levels(text, len(codes))
             levels = [(text, category.levels[code]) for code in codes]
-            counts.update(dict(zip(levels, sizes.tolist(), strict=True)))
-            first |= zip(levels, rows.tolist(), strict=True)
+            counts.update(dict(zip(levels, sizes[codes].tolist(), strict=True)))
+            rows = np.full(len(sizes), len(category.codes))
+            np.minimum.at(rows, category.codes, np.arange(len(category.codes)))
+            first |= zip(levels, rows[codes].tolist(), strict=True)
         rows, places = np.unique(list(first.values()), return_inverse=True)
         at, chunk = piece.positions(rows), piece.chunk
         labels = piece.all_labels[at]
         if chunk.where:
             labels = pd.Index([f"{a} ({b})" for a, b in zip(labels, chunk.places(at), strict=True)])
-        cells = {key: chunk.column(key).array.take(at) for key in reader.wanted}
-        return cls(
-            counts, dict(zip(first, places.tolist(), strict=True)), pd.DataFrame(cells, labels)
-        )
+        first = dict(zip(first, places.tolist(), strict=True))
+        return cls(counts, first, chunk.take(at).set_axis(labels))
 
     def merge(self, other: "Survey") -> "Survey":
         """Return the survey of both sets of rows."""
@@ -110,7 +111,7 @@ def categories(formula: Formula, piece: Piece) -> dict[str, Category]:
 def witnesses(pieces: Pieces, formula: Formula) -> Piece:
     """Read the whole table, and return rows that show each level of each category."""
     reader = pieces.reader
-    survey = pieces.fold(partial(Survey.of, formula, reader), Survey.merge)
+    survey = pieces.fold(partial(Survey.of, formula), Survey.merge)
     piece = replace(reader, label=None).visit(lambda piece: piece, Chunk.of(survey.rows))
     declared = declared_categories(formula)
     for node in formula.variables():
