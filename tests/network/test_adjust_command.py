@@ -27,7 +27,7 @@ def test_the_planted_blunder_is_named_and_can_be_excluded(command, examples):
     assert "3 mm/√km" in first.out
     second = command("adjust", examples / "levelling.csv", *BENCHMARKS, "--exclude", "8")
     assert "No blunder was found." in second.out
-    assert "Observation 8 was left out" in second.out
+    assert "Observation 8 (dh J3 → J4) was left out" in second.out
 
 
 def test_the_command_gives_the_library_s_numbers(command, examples, tmp_path):

@@ -40,7 +40,8 @@ def test_later_changes_to_the_input_or_a_table_change_nothing(rng):
     pd.testing.assert_frame_equal(table, before)
     table.loc[:, ["dh", "sigma_mm"]] = 7.0
     pd.testing.assert_frame_equal(result.observations, expected.observations)
-    result.observations.loc[:, ["observed", "redundancy"]] = 0.0
+    observations = result.observations
+    observations.loc[:, ["observed", "redundancy"]] = 0.0
     assert result.notes == expected.notes
     pd.testing.assert_frame_equal(result.loops, expected.loops)
     pd.testing.assert_frame_equal(result.components, expected.components)
@@ -74,7 +75,7 @@ def test_what_cannot_be_used_is_listed_with_its_reason(rng):
     roles, values = network.points.roles.copy(), network.observations.value.copy()
     roles[3], values[0] = Role.UNUSED, np.nan
     result = adjusted(with_points(with_values(network, values), roles=roles))
-    reasons = result.left_out["reason"]
+    reasons = result.dropped["reason"]
     assert "no measured value" in reasons[1]
     assert "only one target" in reasons[2]
     assert reasons.str.contains("neither fixed nor adjusted").sum() == 12

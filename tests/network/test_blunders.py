@@ -39,7 +39,7 @@ def test_the_size_is_the_misfit_to_the_adjustment_without_it(table, sigma):
     assert result.suspects.loc[50, "test"] == pytest.approx(result.observations.standardized[50])
     assert len(result.observations) == 120
     assert without.suspects.empty
-    assert list(without.left_out.index) == [50]
+    assert list(without.dropped.index) == [50]
     assert list(without.observations.index) == [*range(50), *range(51, 120)]
 
 
@@ -190,3 +190,23 @@ def test_the_verdict_says_that_the_list_of_suspects_is_full(rng):
 def test_runs_that_agree_to_the_last_digit_do_not_make_the_next_digit_a_blunder(third, accused):
     runs = pd.DataFrame({"from": "A", "to": "B", "dh": [1.234, 1.234, third], "stations": 9000})
     assert list(pp.adjust(runs).suspects.index) == accused
+
+
+def test_the_verdict_favours_none_of_the_sections_of_one_loop():
+    loop = pd.DataFrame({"from": [*"ABC"], "to": [*"BCA"], "dh": [0.5, 0.3, -0.7]})
+    verdict = pp.adjust(loop.assign(length_km=[1, 3, 2]), sigma_km=1).verdict
+    assert "one of these" in verdict
+    assert verdict.endswith("0 (dh A → B), observation 1 (dh B → C) and observation 2 (dh C → A).")
+
+
+def test_the_advice_on_one_of_two_benchmarks_works(table):
+    heights = table.attrs["heights"]
+    fixed = {0: heights[0], 1: heights[1] + 0.05}
+    result = pp.adjust(table, fixed=fixed)
+    assert "one of these" in result.verdict
+    assert result.verdict.endswith("the fixed height of 0 and the fixed height of 1.")
+    assert "stop fixing it" in result.notes[1]
+    assert "exclude" not in result.notes[1]
+    with pytest.raises(pp.InputError, match="Stop fixing that point"):
+        pp.adjust(table, fixed=fixed, exclude=result.suspects.index)
+    assert pp.adjust(table, fixed={0: heights[0]}).suspects.empty

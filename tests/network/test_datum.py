@@ -86,7 +86,7 @@ def test_a_point_on_one_distance_is_named_and_changes_nothing(rng, fixed, anchor
     network = sighted(rng, [Kind.DISTANCE], truth=truth, pairs=pairs, fixed=fixed)
     result, without = adjusted(network), adjusted(network, exclude=[21])
     assert any("leave the position of P5 undetermined" in note for note in result.notes)
-    assert list(result.left_out.index) == [21]
+    assert list(result.dropped.index) == [21]
     assert result.points.loc["P5", ["x", "y", "sx_mm"]].isna().all()
     pd.testing.assert_frame_equal(result.points, without.points)
 

@@ -44,12 +44,12 @@ def test_sizes_and_the_sum_of_squares(case):
     path, result, expected = case
     ours = len(result.observations), result.unknowns, result.defect, result.dof
     assert ours == tuple(expected[key] for key in ("equations", "unknowns", "defect", "dof"))
-    assert len(result.observations) + len(result.left_out) == expected["observations_in_file"]
+    assert len(result.observations) + len(result.dropped) == expected["observations_in_file"]
     assert result.sigma0_apriori == expected["sigma0_apriori"]
     if result.dof:
         squares = 13.5145 if path.stem == WRONG_IN_GAMA else expected["sum_of_squares"]
         assert result.sigma0**2 * result.dof == pytest.approx(squares, rel=1e-3, abs=1e-9)
-        assert result.sigma == expected["sigma0_used"]
+        assert result.basis == expected["sigma0_used"]
         test, bounds = expected["global_test"], [result.sigma0_lower, result.sigma0_upper]
         assert result.test_passed == test["passed"]
         assert_allclose(

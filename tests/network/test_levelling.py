@@ -127,7 +127,7 @@ def test_unchecked_observations_are_named():
 
 def test_without_redundancy_the_scale_is_a_priori():
     result = pp.adjust(triangle(sigma_mm=2.0).head(2), fixed={"Rp": 0.0}, sigma="aposteriori")
-    assert (result.sigma, result.test_passed) == ("apriori", None)
+    assert (result.basis, result.test_passed) == ("apriori", None)
     assert_allclose(result.points["sz_mm"], [0, 2, np.sqrt(8)])
     assert "checks nothing" in result.verdict
 

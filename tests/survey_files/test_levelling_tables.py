@@ -86,6 +86,17 @@ def test_names_that_differ_in_case_are_noted_and_can_be_joined():
     assert legs(read(frame, rename={"RP": "Rp"})) == TRIANGLE
 
 
+@pytest.mark.parametrize("other", ["TBM  D", "TBM\tD", "TBM\xa0D"])
+def test_the_width_of_a_space_does_not_part_names(other):
+    frame = pd.DataFrame({"from": ["A", other], "to": ["TBM D", "B"], "dh": 1.0})
+    assert legs(read(frame, fixed={other: 1})) == [("A", "TBM D", 1), ("TBM D", "B", 1)]
+
+
+def test_names_that_differ_by_a_space_are_noted():
+    frame = pd.DataFrame({"from": ["A", "TBM1"], "to": ["TBM 1", "B"], "dh": 1.0})
+    assert "set join to TBM1=TBM 1" in read(frame).notes[0]
+
+
 def test_the_network_shares_no_memory_with_the_frame():
     frame = triangle(length_km=[1.0, 2.0, 3.0])
     observations = read(frame).network.observations

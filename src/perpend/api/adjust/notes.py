@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from perpend.api.adjust.suspects import subject_of, suspect_sentence
+from perpend.api.adjust.suspects import capitalised, listed_subjects, subject_of, suspect_sentence
 from perpend.api.adjust.tables import REASONS
 from perpend.arrays import Bools, Floats, Ints
 from perpend.linear.distributions import normal_tail
@@ -13,11 +13,11 @@ from perpend.network.adjustment import unused_points
 from perpend.network.analysis import Analysis
 from perpend.network.closures import DEVIATIONS_ALLOWED
 from perpend.network.links import HEIGHT, PLAN, find_links, points_with, read_by
-from perpend.network.model import Role
+from perpend.network.model import Network, Role
 from perpend.network.rescue import POOR_FIT
 from perpend.network.reweighting import FAMILIES, components_of
-from perpend.network.snooping import MOST_SUSPECTS
-from perpend.phrases import agreeing, counted, listed, named
+from perpend.network.snooping import MOST_SUSPECTS, Snooping
+from perpend.phrases import MOST_LISTED, agreeing, counted, listed, named
 
 _MOST_SUSPECT_NOTES = 5
 _MOST_LOOPS_NAMED = 3
@@ -29,11 +29,7 @@ def verdict(analysis: Analysis, failures: list[str], test_passed: bool | None) -
     """Return the one sentence to read first. `failures` come from `closure_failures`."""
     solution, suspects = analysis.solution, analysis.snooping.suspects
     if suspects:
-        first = subject_of(solution.network, suspects[0].hypothesis).phrase
-        if len(suspects) == 1:
-            return f"There is probably a blunder: check {first}."
-        more = "" if analysis.snooping.complete else "more than "
-        return f"There are probably {more}{len(suspects)} blunders: check {first} first."
+        return _blunder_verdict(solution.network, analysis.snooping)
     if test_passed is False and analysis.ratio > POOR_FIT:
         return "The observations do not fit together, and no few blunders explain it."
     concerns = list(_concerns(analysis, failures, test_passed))
@@ -44,6 +40,23 @@ def verdict(analysis: Analysis, failures: list[str], test_passed: bool | None) -
     else:
         opening, joint = "No blunder stands out" if concerns else "No blunder was found", ", but"
     return f"{opening}{joint} {listed(concerns)}." if concerns else f"{opening}."
+
+
+def _blunder_verdict(network: Network, snooping: Snooping) -> str:
+    """Name the likeliest blunder, and with it all that the data cannot tell from it."""
+    count, first = len(snooping.suspects), snooping.suspects[0]
+    more = "" if snooping.complete else "more than "
+    opening = "There is probably a blunder"
+    if count > 1:
+        opening = f"There are probably {more}{count} blunders"
+    if not len(first.rivals):
+        phrase = subject_of(network, first.hypothesis).phrase
+        return f"{opening}: check {phrase}{' first' if count > 1 else ''}."
+    places = listed_subjects(network, np.sort(np.append(first.rivals, first.hypothesis)))
+    return (
+        f"{opening}{', the likeliest' if count > 1 else ''} in one of these, which the data "
+        f"cannot tell apart: {places}."
+    )
 
 
 def _concerns(analysis: Analysis, failures: list[str], test_passed: bool | None) -> Iterator[str]:
@@ -90,10 +103,14 @@ def blunder_notes(analysis: Analysis) -> Iterator[str]:
     elif snooping.suspects:
         sigma0 = snooping.remaining_ratio * analysis.solution.network.sigma0
         effect = "" if np.isnan(sigma0) else f"; without that, σ̂₀ would be {sigma0:.3g}"
-        yield (
-            f"These results still include what is suspected{effect}. "
-            "To leave an observation out, name its id under exclude."
-        )
+        doubted = np.concatenate([np.append(s.rivals, s.hypothesis) for s in snooping.suspects])
+        observed = doubted < len(analysis.solution.network.observations)
+        note = f"These results still include what is suspected{effect}."
+        if observed.any():
+            note += " To leave an observation out, name its id under exclude."
+        if not observed.all():
+            note += " If a fixed point is wrong, correct it or stop fixing it."
+        yield note
 
 
 def lost_point_notes(analysis: Analysis) -> Iterator[str]:
@@ -176,12 +193,13 @@ def scale_notes(analysis: Analysis, test_passed: bool | None) -> Iterator[str]:
         yield f"The deviations were multiplied to match the residuals: {listed(parts)}."
 
 
-def left_out_notes(analysis: Analysis) -> Iterator[str]:
-    """Name the observations that were not used."""
+def dropped_notes(analysis: Analysis) -> Iterator[str]:
+    """Name the observations that were not used, with their ends: an id alone is easily mistaken."""
     outcome = analysis.outcome
     for reason, words in REASONS.items():
-        if len(ids := outcome.given.observations.ids[outcome.reasons == reason]):
-            yield f"{named('Observation', ids)} {agreeing(ids, 'was', 'were')} left out: {words}."
+        if len(rows := np.flatnonzero(outcome.reasons == reason)):
+            subjects = listed_subjects(outcome.given, rows, MOST_LISTED)
+            yield f"{capitalised(subjects)} {agreeing(rows, 'was', 'were')} left out: {words}."
 
 
 def datum_notes(analysis: Analysis) -> Iterator[str]:

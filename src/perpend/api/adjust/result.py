@@ -72,9 +72,9 @@ class Adjustment(Result):
         return tables.loop_observations_table(self._closures)
 
     @cached_property
-    def left_out(self) -> pd.DataFrame:
+    def dropped(self) -> pd.DataFrame:
         """The observations that were not used, each with its reason."""
-        return tables.left_out_table(self._analysis)
+        return tables.dropped_table(self._analysis)
 
     @cached_property
     @serial_blas()
@@ -145,14 +145,9 @@ class Adjustment(Result):
         return self._survey.network.sigma0
 
     @property
-    def sigma(self) -> str:
+    def basis(self) -> str:
         """Which of the two scales the deviations and tests rest on: apriori or aposteriori."""
         return "apriori" if self._analysis.criteria.sigma_known else "aposteriori"
-
-    @property
-    def basis(self) -> str:
-        """The same as `sigma`, in words."""
-        return "the assumed σ₀" if self.sigma == "apriori" else "the estimated σ̂₀"
 
     @property
     def sigma_km(self) -> float | None:
@@ -245,7 +240,7 @@ class Adjustment(Result):
             *notes.scale_notes(analysis, self.test_passed),
             *notes.loop_notes(self.loops, self._k),
             *self._survey.notes,
-            *notes.left_out_notes(analysis),
+            *notes.dropped_notes(analysis),
             *notes.datum_notes(analysis),
             *notes.check_notes(analysis),
         )
@@ -257,7 +252,7 @@ class Adjustment(Result):
     @property
     def _weights_mean_something(self) -> bool:
         """False for a bare table of height differences, whose weights only say "all equal"."""
-        return self._survey.sigma_known or self.sigma_km is not None or self.sigma == "apriori"
+        return self._survey.sigma_known or self.sigma_km is not None or self.basis == "apriori"
 
     @cached_property
     def _closures(self) -> Closures:

@@ -90,7 +90,7 @@ def read_survey(
     network = with_control(_named(whole.network, options, levels), options)
     whole = completed(replace(whole, network=network), precision)
     if len(parts) > 1 or not levels:
-        whole = _noted(whole, _case_notes(network.points.names))
+        whole = _noted(whole, _twin_notes(network.points.names))
 
     tables = levels.tables if levels else ()
     paths = [data.path for _, data in inputs if isinstance(data, Source)]
@@ -234,18 +234,19 @@ def _named(network: Network, options: FieldOptions, levels: Levels | None) -> Ne
     return network
 
 
-def _case_notes(names: pd.Index) -> tuple[str, ...]:
-    """Return a note on names that differ only in letter case, which may be one point."""
+def _twin_notes(names: pd.Index) -> tuple[str, ...]:
+    """Return a note on names that differ only in letter case or spaces, which may be one point."""
     if names.dtype.kind == "i":
         return ()
-    folded = names.str.upper()
-    if folded.equals(names) or names.str.lower().equals(names):
+    joined = names.str.replace(" ", "")
+    folded = joined.str.upper()
+    if folded.equals(names) or joined.str.lower().equals(names):
         return ()
     alike = folded.duplicated(keep=False)
     if not alike.any():
         return ()
     twins = names[alike][folded[alike].argsort(kind="stable")]
     return (
-        f"Points {listed(twins)} differ only in letter case, and were kept apart. "
+        f"Points {listed(twins)} differ only in letter case or spaces, and were kept apart. "
         f"If two are one point, set join to {twins[0]}={twins[1]}.",
     )

@@ -69,8 +69,7 @@ def _figures(result: "Adjustment") -> Iterator[Figure]:
     yield figure("chi_square", "χ²", brief=False)
     yield figure("sigma0_lower", "Least σ̂₀ that passes", per_km, brief=False)
     yield figure("sigma0_upper", "Greatest σ̂₀ that passes", per_km, brief=False)
-    yield figure("basis", "Deviations and tests rest on")
-    yield figure("sigma", "Option sigma", brief=False)
+    yield figure("basis", "σ₀ for deviations and tests")
     yield figure(
         "critical_value", "Limit of standardized residuals", brief=result.dof > 0, spec=".2f"
     )
@@ -99,8 +98,8 @@ def _tables(result: "Adjustment", asked_for_differences: bool) -> Iterator[Table
     yield table("loops", "Loops", 10, "route length_km misclosure_mm tolerance_mm passed")
     if asked_for_differences:
         yield table("differences", "Differences", len(result.differences), index=False)
-    if len(result.left_out):
-        yield table("left_out", "Left out")
+    if len(result.dropped):
+        yield table("dropped", "Left out")
     if "x" in result.points:
         yield table("ellipses", "Error ellipses")
         yield table("relative_ellipses", "Relative error ellipses", index=False)

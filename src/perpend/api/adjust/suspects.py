@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from perpend.api.adjust.tables import KIND_NAMES
+from perpend.arrays import Ints
 from perpend.network.analysis import Analysis
 from perpend.network.hypotheses import HINT_DEVIATIONS, SIGNED, Suspect
 from perpend.network.model import (
@@ -25,6 +26,9 @@ COLUMNS = ("kind", "from", "to", "blunder", "sigma", "unit", "test", "hint", "al
 _WHOLE_UNITS = (("metre", "metres"), ("gon", "gon"), ("degree", "degrees"))
 # A round number is worth a hint only if few blunders would land so near one by chance.
 _CHANCE = 0.2
+_MOST_RIVALS = 4
+# How the id of a fixed coordinate starts.
+FIXED = "fixed "
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def subject_of(network: Network, hypothesis: int) -> Subject:
         name, what = names[point], "height" if axis == 2 else AXES[axis]
         value, phrase = network.points.coordinates[point, axis], f"the fixed {what} of {name}"
         return Subject(
-            f"fixed {what} of {name}", f"fixed_{AXES[axis]}", name, None, Unit.METRE, value, phrase
+            f"{FIXED}{what} of {name}", f"fixed_{AXES[axis]}", name, None, Unit.METRE, value, phrase
         )
     row, kind = hypothesis, KIND_NAMES[observations.kind[hypothesis]]
     start = names[observations.start[row]]
@@ -60,6 +64,17 @@ def subject_of(network: Network, hypothesis: int) -> Subject:
     phrase = f"observation {observations.ids[row]} ({kind.replace('_', ' ')} {where})"
     value = observations.value[row] if SIGNED[observations.kind[row]] else np.nan
     return Subject(observations.ids[row], kind, start, end, observations.unit[row], value, phrase)
+
+
+def listed_subjects(network: Network, hypotheses: Ints, most: int = _MOST_RIVALS) -> str:
+    """Return the phrases of the first `most` hypotheses, and count the rest."""
+    phrases = [subject_of(network, hypothesis).phrase for hypothesis in hypotheses[:most]]
+    return listed(phrases + [""] * (len(hypotheses) - most), most)
+
+
+def capitalised(sentence: str) -> str:
+    """Return `sentence` with a capital first letter, and its names as they are."""
+    return sentence[0].upper() + sentence[1:]
 
 
 def _hint(subject: Subject, suspect: Suspect, ratio: float) -> str:
@@ -114,12 +129,11 @@ def suspect_sentence(network: Network, suspect: Suspect, ratio: float) -> str:
         amount = f"{size / SMALL_UNIT_SIZES[unit]:.1f} {SMALL_UNIT_NAMES[unit]}"
     else:
         amount = f"{size / UNIT_SIZES[unit]:,.{3 if unit == Unit.METRE else 4}f} {UNIT_NAMES[unit]}"
-    sentence = (
-        f"{subject.phrase} is probably {amount} too {'large' if suspect.size > 0 else 'small'}"
-    )
+    verb = "may be" if len(suspect.rivals) else "is probably"
+    sentence = f"{subject.phrase} {verb} {amount} too {'large' if suspect.size > 0 else 'small'}"
     if hint := _hint(subject, suspect, ratio):
         sentence += f", which looks like {hint}"
     if len(suspect.rivals):
-        rivals = listed([subject_of(network, rival).phrase for rival in suspect.rivals], 4)
+        rivals = listed_subjects(network, suspect.rivals)
         sentence += f". The data cannot tell it apart from {rivals}"
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return f"{capitalised(sentence)}."

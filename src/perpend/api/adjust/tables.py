@@ -128,7 +128,7 @@ def observations_table(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(columns, index=observations.ids.rename("id"), copy=False)
 
 
-def left_out_table(analysis: Analysis) -> pd.DataFrame:
+def dropped_table(analysis: Analysis) -> pd.DataFrame:
     """Return the observations that were not used, and why."""
     given, reasons = analysis.outcome.given, analysis.outcome.reasons
     rows = np.flatnonzero(reasons)

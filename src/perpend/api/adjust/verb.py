@@ -10,7 +10,7 @@ from perpend.api.adjust.field_options import ByPoint, FieldOptions
 from perpend.api.adjust.names import positions
 from perpend.api.adjust.result import Adjustment
 from perpend.api.adjust.sources import Survey, read_survey
-from perpend.api.adjust.suspects import suspect_sentence
+from perpend.api.adjust.suspects import FIXED, suspect_sentence
 from perpend.api.adjust.tables import KIND_NAMES
 from perpend.api.inputs import Data, Names
 from perpend.arrays import Bools, Ints
@@ -97,7 +97,8 @@ def adjust(
     datum
         The points on which a free network is placed. The default is all of them.
     exclude
-        Ids of observations to leave out. No suspect is left out unless it is named here.
+        Ids of observations to leave out. No suspect is left out unless it is named here. With no
+        column of ids, a file's rows count from 1, and a frame's go by its index.
     solver
         "parametric", or "condition" for the correlate equations of a levelling network.
     sigma
@@ -217,7 +218,13 @@ def _excluded(network: Network, exclude: Names) -> Bools:
         ids = (
             exclude if isinstance(exclude, Iterable) and not isinstance(exclude, str) else [exclude]
         )
-        ids = ids.index if isinstance(ids, pd.DataFrame) else ids
+        ids = list(ids.index if isinstance(ids, pd.DataFrame) else ids)
+        for name in ids:
+            if str(name).startswith(FIXED) and name not in network.observations.ids:
+                raise InputError(
+                    f"exclude takes observations, and the {name} is none. Stop fixing that point: "
+                    "take it out of fixed, or mark it as free in the input."
+                )
         excluded[positions("exclude", ids, network.observations.ids)] = True
     return excluded
 

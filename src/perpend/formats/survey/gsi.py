@@ -4,6 +4,7 @@ import re
 from math import nan
 
 from perpend.formats.survey.book import UNNAMED, Book, Line, Reading
+from perpend.formats.survey.values import point_name
 
 # Six characters of index and flags, a sign, and the data.
 _WORD = re.compile(r"(?:^\*?|\s)(\d\d[\d.]{4})([+-])")
@@ -78,7 +79,7 @@ def _height(book: Book, row: int, block: Block) -> None:
 
 def _point(block: Block) -> str:
     data = block[_POINT][2] if _POINT in block else ""
-    return data.lstrip("0 ") or data[:1] or UNNAMED
+    return point_name(data.lstrip("0 ")) or data[:1] or UNNAMED
 
 
 def _metres(book: Book, row: int, block: Block, index: str) -> tuple[float, float]:

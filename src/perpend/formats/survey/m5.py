@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import isnan, nan
 
 from perpend.formats.survey.book import UNNAMED, Book, Line, Reading
+from perpend.formats.survey.values import point_name
 
 _RECORD = re.compile(r"\s*For[ _]M5 ?\|[^|]*\|(?P<type>\w\w\w?)(?P<text>[^|]*)((?:\|[^|]*){3})\|.*")
 _VALUE = re.compile(r"([^\s\d+-]{1,3})\s*([+-]?[0-9]{1,9}(?:[.,]([0-9]{0,9}))?)\s*(\w*)")
@@ -39,7 +40,7 @@ class _Record:
     def point(self) -> str:
         """The name: in fixed columns, unless an editor has changed the spacing."""
         if len(self.text) == _TEXT_WIDTH:
-            return self.text[:_POINT_WIDTH].strip() or UNNAMED
+            return point_name(self.text[:_POINT_WIDTH]) or UNNAMED
         return next(iter(self.text.split()), UNNAMED)
 
     @property

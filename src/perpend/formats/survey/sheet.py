@@ -190,7 +190,7 @@ class Sheet:
             names = pd.Index(names.to_numpy(np.int64))
         else:
             trimmed = names.astype("str").str.strip(PADDING)
-            if not trimmed.str.isascii().all():
+            if trimmed.str.contains("[^ -~]|  ").any():
                 trimmed = trimmed.map(point_name)
             if not trimmed.equals(names) or (trimmed == "").any():
                 again, names = pd.factorize(trimmed.where(trimmed != ""))

@@ -16,8 +16,8 @@ _DMS = re.compile(
 
 
 def point_name(text: object) -> str:
-    """Return a name without padding, and with each accent in one form."""
-    return normalize("NFC", str(text)).strip().strip(PADDING)
+    """Return a name without padding, with single spaces, and with each accent in one form."""
+    return " ".join(normalize("NFC", str(text)).split()).strip(PADDING)
 
 
 def number(text: str) -> float | None:
