@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from perpend.network.approximate import is_confirmed
+from perpend.network.approximate.potentials import potentials
 from perpend.network.approximate.sights import plane_sights
 from perpend.network.approximate.traverses import traversed
 from perpend.network.model import Frame
@@ -46,6 +47,12 @@ def test_polar_points_are_oriented_by_a_backsight_without_a_distance(rng):
 def test_a_blunder_is_outvoted(row, size):
     network, truth = grid([0, 7, 63])
     assert abs(at_once(with_blunder(network, row, size)) - truth @ [1, 1j]).max() < 0.1
+
+
+def test_a_long_traverse_does_not_put_its_misclosure_on_a_leg_measured_once():
+    start, held = np.repeat(np.arange(500), 2)[1:], np.arange(501) % 500 == 0
+    found = potentials(start, start + 1, np.full(999, 0.05), np.zeros(501), held, 0.01)
+    assert abs(np.diff(found) - 0.05).max() < 0.11
 
 
 def test_a_blunder_that_nothing_outvotes_places_nothing():

@@ -12,6 +12,9 @@ from perpend.linear.sparse import factorize
 Value = TypeVar("Value", np.float64, np.complex128)
 
 _MOST_STEPS = 20
+# A long traverse shares out a misclosure of metres. Counted by their size, the shares would
+# all move to a leg measured only once, like a blunder. So this many medians still count as small.
+_USUAL = 2
 
 
 def potentials(
@@ -19,8 +22,9 @@ def potentials(
 ) -> NDArray[Value]:
     """Return the z that minimise Huber's loss of z[end] − z[start] − rise.
 
-    Misfits up to `small` count by their squares and larger ones by their size, so a blunder is
-    outvoted. The `held` points keep their `first` values, as does one point of any other part.
+    Misfits that are usual or up to `small` count by their squares, and larger ones by their size,
+    so a blunder is outvoted. The `held` points keep their `first` values, as does one point of any
+    other part.
     """
     if not len(rise):
         return first
@@ -34,7 +38,9 @@ def potentials(
         if np.iscomplexobj(pull):
             step = step + 1j * factor.solve(pull.imag)
         values, pattern = values + step, factor.pattern
-        weights = small / np.maximum(abs(rise - design @ values), small)
+        misfit = abs(rise - design @ values)
+        limit = max(small, _USUAL * float(np.median(misfit))) if misfit.max() > small else small
+        weights = limit / np.maximum(misfit, limit)
         if weights.min() == 1 or abs(step).max() < small:
             break
     return values
