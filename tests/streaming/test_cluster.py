@@ -86,6 +86,21 @@ def test_fit_x_and_y(table):
         pp.fit(frame[["x"]], y[1:])
 
 
+def test_a_series_is_never_joined_to_the_wrong_rows(table):
+    table = table.dropna().sample(frac=1, random_state=0)
+    x, y = table[["x", "z"]], table["y"]
+    expected = pp.fit(x, y, cluster=table["g"]).terms.to_numpy()
+    frame, cuts = spread(x), (0, 500, 2996)
+    for data, given in [(frame, y), (da.from_array(x.values, 700), spread(table, cuts)["y"])]:
+        assert_allclose(pp.fit(data, given, cluster=table["g"]).terms, expected, rtol=1e-8)
+    counted = frame.reset_index(drop=True)  # Each partition from 0, as read_csv gives them.
+    for given in (y.reset_index(drop=True), spread(table)["y"], spread(table, cuts)["y"]):
+        with pytest.raises(pp.InputError, match="y has other row labels"):
+            pp.fit(counted, given)
+    ours = pp.fit(dd.from_pandas(x, npartitions=3), dd.from_pandas(y, npartitions=5))
+    same(ours.terms, pp.fit(x, y).terms)
+
+
 @pytest.mark.filterwarnings("ignore:New row")
 def test_predict(table):
     fit = pp.fit(FORMULA, table, weights="w")

@@ -73,6 +73,13 @@ def test_refusals(command, folder, tmp_path, monkeypatch, arguments, message):
     assert message in finished.err
 
 
+@pytest.mark.parametrize(("verb", "pattern"), [("embed", ""), ("fill", "*.parquet")])
+def test_several_files_need_a_scheduler_for_the_other_verbs(command, folder, verb, pattern):
+    finished = command(verb, folder / pattern)
+    assert finished.status == 2
+    assert "set scheduler" in finished.err
+
+
 def test_the_file_comes_first(command, folder):
     assert "file comes before the formula" in command("fit", FORMULA, folder).err
 

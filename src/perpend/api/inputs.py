@@ -1,9 +1,9 @@
 """Any table that a user may pass, as a pandas frame."""
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,8 @@ def as_table(data: Data, *, tolerant: bool = False) -> Input:
     If `tolerant`, a column of a file that cannot be read is an error only once the caller has the
     `file` check it, so that a column which is not used does not stop the job.
     """
-    if isinstance(data, str | PathLike):
-        data = read_file(data, tolerant=True)
+    if isinstance(data, str | os.PathLike):
+        data = _read_one(data, ReadOptions(), None)
     if isinstance(data, TableFile):
         data.check(() if tolerant else data.frame.columns)
         return Input(data.frame, data.notes, data)
@@ -73,8 +73,21 @@ def read_numbered(
     text: Callable[[str], object] | None = None,
 ) -> TableFile:
     """Read a file whole, with its rows numbered from `first`."""
-    file = read_file(path, options, text=text, tolerant=True)
+    file = _read_one(path, options, text)
     return replace(file, frame=file.frame.set_axis(numbered(first, len(file.frame), first)))
+
+
+def _read_one(
+    path: Location | Source, options: ReadOptions, text: Callable[[str], object] | None
+) -> TableFile:
+    if not isinstance(path, Source) and (
+        os.path.isdir(path) or ("*" in str(path) and not os.path.lexists(path))
+    ):
+        raise InputError(
+            f"{path} is a folder or a pattern, and one file is needed here. For embed and fill "
+            "to take several as one table, set scheduler, or in Python pass a Dask frame."
+        )
+    return read_file(path, options, text=text, tolerant=True)
 
 
 def _as_frame(data: Data) -> pd.DataFrame:

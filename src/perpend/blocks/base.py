@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -123,12 +123,3 @@ def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     full = [frame for frame in frames if len(frame)] or [frames[0]]
     whole = pd.concat(full)
     return whole.infer_objects() if len(full) > 1 else whole
-
-
-def skipping_none(merge: Callable[[Outcome, Outcome], Outcome]) -> Any:
-    """Return `merge` for outcomes of which some are `None`, as those of empty chunks are."""
-    return partial(_merged, merge)
-
-
-def _merged(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
-    return second if first is None else first if second is None else merge(first, second)

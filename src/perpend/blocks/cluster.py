@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from importlib.metadata import version
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -232,23 +232,64 @@ def _measured(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
-def with_columns(frame: Any, columns: Mapping[str, Any]) -> Any:
-    """Return `frame` with more columns. Series are matched by label, and arrays by position."""
-    lengths = None
+def with_columns(frame: Any, columns: Mapping[str, Any], *, labelled: bool) -> Any:
+    """Return `frame` with more columns, matched by position as they are in memory.
+
+    If its rows are `labelled`, a series must have the same labels. Dask's own `assign` would join
+    on them instead, and pair the wrong rows wherever each partition counts from 0.
+    """
+    lengths = cache(partial(_lengths, frame))
     for name, values in columns.items():
-        if isinstance(values, dd.DataFrame) and len(values.columns) == 1:
+        if isinstance(values, dd.DataFrame | pd.DataFrame) and len(values.columns) == 1:
             values = values[values.columns[0]]
-        if not isinstance(values, dd.Series | pd.Series):
-            lengths = lengths or _lengths(frame)
-            array = _measured(da.asarray(values))
-            if array.shape not in ((sum(lengths),), (sum(lengths), 1)):
-                raise InputError(
-                    f"{name} must have one value for each of the {sum(lengths):,} rows, "
-                    f"but its shape is {array.shape}."
-                )
-            values = array.reshape(-1).rechunk((lengths,))
-        frame = frame.assign(**{name: values})
+        compare = labelled and isinstance(values, dd.Series | pd.Series)
+        if compare and isinstance(values, dd.Series):
+            parts = _cut_like(frame, name, values)
+        else:
+            parts = _cut_into(lengths(), name, values)
+        meta = frame._meta.assign(**{name: parts._meta.array})
+        options = {"meta": meta, "align_dataframes": False, "enforce_metadata": False}
+        frame = frame.map_partitions(_with_column, parts, name, compare, **options)
     return frame
+
+
+def _cut_like(frame: Any, name: str, series: Any) -> Any:
+    if frame.known_divisions and series.known_divisions:
+        if any(frame.divisions[end] != series.divisions[end] for end in (0, -1)):
+            raise _other_labels(name)
+        series = series.repartition(divisions=frame.divisions)
+    if series.npartitions != frame.npartitions:
+        raise _other_labels(name)
+    return series
+
+
+def _cut_into(lengths: tuple[int, ...], name: str, values: Any) -> Any:
+    values = values.to_dask_array() if isinstance(values, dd.Series | dd.DataFrame) else values
+    values = _measured(values) if isinstance(values, da.Array) else values
+    if np.shape(values) not in ((sum(lengths),), (sum(lengths), 1)):
+        raise InputError(
+            f"{name} must have one value for each of the {sum(lengths):,} rows, "
+            f"but its shape is {np.shape(values)}."
+        )
+    if isinstance(values, da.Array):
+        return dd.from_dask_array(values.reshape(-1).rechunk((lengths,)))
+    series = values if isinstance(values, pd.Series) else pd.Series(np.ravel(values))
+    cuts = pairwise(accumulate(lengths, initial=0))
+    parts = [dask.delayed(series.iloc[start:stop]) for start, stop in cuts]
+    return dd.from_delayed(parts, meta=series.iloc[:0], verify_meta=False)
+
+
+def _with_column(part: pd.DataFrame, values: pd.Series, name: str, compare: bool) -> pd.DataFrame:
+    if compare and not part.index.equals(values.index):
+        raise _other_labels(name)
+    return part.assign(**{name: values.array})
+
+
+def _other_labels(name: str) -> InputError:
+    return InputError(
+        f"{name} has other row labels than the table, or has them in another order or in other "
+        "partitions. Take it from the same frame, or pass its values alone."
+    )
 
 
 @contextmanager

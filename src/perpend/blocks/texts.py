@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -92,13 +93,9 @@ class TextFiles(Files):
         return _numbered(chunks, self.first, self.first)
 
     def first_frames(self, rows: int) -> Iterator[pd.DataFrame]:
-        start = self.first
-        for file in self._files:
-            for chunk in _Blocks(file, Block(b"", 0, 0), None, self._words, self.first)(
-                None, start
-            ):
-                start += len(chunk.index)
-                yield chunk.frame
+        blocks = ((file, block) for file in self._files for block in cut(file.path))
+        chunks = (_chunk(file, block, None, self._words) for file, block in blocks)
+        return (chunk.frame for chunk in _numbered(chunks, self.first, self.first))
 
     def parts(self) -> list[Part]:
         """A packed file is one part, because it can be read only from its start."""
@@ -168,7 +165,7 @@ class TextFiles(Files):
         known = {gap for file in self._files for each in file.types.values() for gap in each.gaps}
         for word in self._gaplike(words):
             failed = matching(pa.array([word]), numbers.SHEET_ERROR)[0]
-            if failed or word in known or any(self._each_block(_Among(word))):
+            if failed or word in known or any(self._each_block(partial(_among_numbers, word))):
                 yield word
 
 
@@ -187,15 +184,10 @@ def _spellings(
     return found
 
 
-@dataclass(frozen=True)
-class _Among:
-    """Tells whether a block has `word` in a column that is not text."""
-
-    word: str
-
-    def __call__(self, file: TextFile, block: Block) -> bool:
-        if self.word.isascii() and self.word.encode() not in block.data:
-            return False
-        grid, rows, _ = file.split(block)
-        names = [name for name, each in file.types.items() if each.kind != "text" and len(rows)]
-        return any(numbers.among(file.cells(grid, rows, n), [self.word]).any() for n in names)
+def _among_numbers(word: str, file: TextFile, block: Block) -> bool:
+    """Tell whether a block has `word` in a column that is not text."""
+    if word.isascii() and word.encode() not in block.data:
+        return False
+    grid, rows, _ = file.split(block)
+    names = [name for name, each in file.types.items() if each.kind != "text" and len(rows)]
+    return any(numbers.among(file.cells(grid, rows, name), [word]).any() for name in names)

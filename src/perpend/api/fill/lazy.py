@@ -126,8 +126,8 @@ class LazyFilling(Filling):
         verdict = summary.verdict
         if self._sampled:
             verdict = (
-                f"{counted(self._gap_count, 'gap')} in {self.count:,} rows are filled from the "
-                "nearest donors as the table is computed or written."
+                f"{counted(self._gap_count, 'gap')} in {self.count:,} rows are filled as the "
+                "table is computed or written, wherever the sample has a donor."
             )
         summary = replace(
             summary,

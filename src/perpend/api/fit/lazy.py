@@ -11,7 +11,7 @@ from perpend.api.fit.source import is_name
 from perpend.api.fit.tables import Roles, response_name
 from perpend.api.inputs import Data, is_dask
 from perpend.blocks.base import Chunk
-from perpend.blocks.cluster import Partitions, as_frame, with_columns
+from perpend.blocks.cluster import Partitions, as_frame, da, with_columns
 from perpend.errors import InputError
 from perpend.regression.formula.syntax import column
 
@@ -25,7 +25,8 @@ def from_dask(model: str | Data, data: Data, roles: Roles) -> tuple[str, Partiti
         raise InputError(
             "y is Dask's and X is in memory. Call compute on y, or give X to Dask too."
         )
-    frame, added = as_frame(data if isinstance(model, str) else model), {}
+    table = data if isinstance(model, str) else model
+    frame, added = as_frame(table), {}
     if not isinstance(model, str):
         if pd.api.types.is_integer_dtype(frame.columns):
             frame = frame.rename(columns={j: f"x{j}" for j in frame.columns})
@@ -38,7 +39,8 @@ def from_dask(model: str | Data, data: Data, roles: Roles) -> tuple[str, Partiti
             while name in frame.columns or name in added:
                 name += "_"
             added[name], named[option] = values, name
-    return model, Partitions(with_columns(frame, added)), replace(roles, **named)
+    frame = with_columns(frame, added, labelled=not isinstance(table, da.Array))
+    return model, Partitions(frame), replace(roles, **named)
 
 
 def predicted(fit: "Fit", new: Data, weights: Any) -> Data:
@@ -48,11 +50,8 @@ def predicted(fit: "Fit", new: Data, weights: Any) -> Data:
     frame = frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
     if weights is not None and not pd.api.types.is_scalar(weights):
         name = "weights" + "_" * max(len(str(each)) for each in frame.columns)
-        frame, predictor = (
-            with_columns(frame, {name: weights}),
-            replace(predictor, weight_column=name),
-        )
-        weights = None
+        frame = with_columns(frame, {name: weights}, labelled=not isinstance(new, da.Array))
+        predictor, weights = replace(predictor, weight_column=name), None
     return Partitions(frame).table(partial(_predicted, predictor, weights), None)
 
 

@@ -12,7 +12,7 @@ from perpend.api.fit.columns import Kind, gaps_in, read_column, refuse_infinite
 from perpend.api.fit.source import Omissions, no_row_left, sift
 from perpend.api.fit.tables import Designed, surely_finite
 from perpend.arrays import Floats, Ints
-from perpend.blocks.base import Blocks, Chunk, Outcome, skipping_none
+from perpend.blocks.base import Blocks, Chunk, Outcome
 from perpend.errors import InputError
 from perpend.formats.layout import UNNAMED
 from perpend.linear.moments import PLAIN, Block, Moments, Origin, Precision, summarise
@@ -207,8 +207,7 @@ class Pieces:
                 partial(_with_ledger, work), chunk
             )
 
-        both = partial(_merge_both, skipping_none(merge))
-        ledger, outcome = self.blocks.fold(visit, both, self.reader.wanted)
+        ledger, outcome = self.blocks.fold(visit, partial(_merge_both, merge), reader.wanted)
         if not ledger.used:
             raise no_row_left({why: len(rows) for why, rows in ledger.left_out.items()})
         self.ledger = self.ledger or ledger
@@ -235,7 +234,9 @@ def _with_ledger(work: Callable[[Piece], Any], piece: Piece) -> tuple[Ledger, An
 def _merge_both(
     merge: Callable[[Any, Any], Any], first: tuple[Ledger, Any], second: tuple[Ledger, Any]
 ) -> tuple[Ledger, Any]:
-    return first[0].merge(second[0]), merge(first[1], second[1])
+    """A piece without a row to use has `None` for its outcome."""
+    a, b = first[1], second[1]
+    return first[0].merge(second[0]), b if a is None else a if b is None else merge(a, b)
 
 
 @dataclass(frozen=True)
