@@ -21,7 +21,7 @@ from perpend.formats.layout import UNNAMED
 from perpend.formats.parquet import column_values, explained, stored_names
 from perpend.parallel import map_blocks, serial_blas, spans
 
-_BATCH_CELLS = 1_500_000
+_BATCH_CELLS = 2_200_000
 _BATCH_ROWS = (1024, 131_072)
 # Short row groups are joined into parts of at least this many rows.
 _PART_ROWS = 250_000

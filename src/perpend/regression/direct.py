@@ -72,8 +72,22 @@ def _add_products(
             for i in range(rows):
                 line[i] = (column[i] - centre) * factor * root[i]
         for j in range(0, len(z), 4):
-            for k in range(j, len(z), 4):
+            _add_triangle(z, j, out)
+            for k in range(j + 4, len(z), 4):
                 _add_square(z, j, k, out)
+
+
+@vector_kernel
+def _add_triangle(z: Floats, j: int, out: Floats) -> None:
+    """Add the ten products of four lines among themselves."""
+    aa = ab = ac = ad = bb = bc = bd = cc = cd = dd = 0.0
+    for i in range(z.shape[1]):
+        a, b, c, d = z[j, i], z[j + 1, i], z[j + 2, i], z[j + 3, i]
+        aa, ab, ac, ad, bb = aa + a * a, ab + a * b, ac + a * c, ad + a * d, bb + b * b
+        bc, bd, cc, cd, dd = bc + b * c, bd + b * d, cc + c * c, cd + c * d, dd + d * d
+    sums = (aa, ab, ac, ad, 0.0, bb, bc, bd, 0.0, 0.0, cc, cd, 0.0, 0.0, 0.0, dd)
+    for i in range(16):
+        out[j + i // 4, j + i % 4] += sums[i]
 
 
 @vector_kernel
