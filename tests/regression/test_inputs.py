@@ -155,3 +155,26 @@ def test_editing_a_large_pandas_table_leaves_the_fit_as_it_was(rng):
     fit, y = pp.fit("y ~ x + z", frame), frame.y[5]
     frame.loc[5, ["x", "y"]] = 1e6
     assert fit.rows.fitted[5] + fit.rows.residual[5] == pytest.approx(y)
+
+
+def test_exclude_takes_the_labels_that_notes_give(table, command, tmp_path):
+    table.loc[40, "y"] += 15
+    expected = pp.fit("y ~ x", table.drop(40)).terms
+    exported = table.reset_index(names="").assign(**{"": range(1, len(table) + 1)})
+    flagged = pp.fit("y ~ x", exported).flagged.index
+    fit = pp.fit("y ~ x", exported, exclude=flagged)
+    assert fit.dropped.to_dict() == {41: "a label under exclude"}
+    assert np.allclose(fit.terms, expected)
+    assert np.allclose(pp.fit(table.x.to_numpy(), table.y.to_numpy(), exclude=40).terms, expected)
+
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    assert "Row 41 is far" in command("fit", path, "y ~ x").out
+    terms = command("fit", path, "y ~ x", "--exclude", 41, "--json").json["terms"]
+    assert np.allclose([term["estimate"] for term in terms], expected.estimate)
+    assert "not a row" in command("fit", path, "y ~ x", "--exclude", 999).err
+
+
+def test_filling_is_advised_for_gaps_in_predictors_only(table):
+    gappy = table.mask(table.index.to_series() < 20, axis=0)
+    assert "--fill" in " ".join(pp.fit("y ~ x", table.assign(x=gappy.x)).notes)
+    assert "--fill" not in " ".join(pp.fit("y ~ x", table.assign(y=gappy.y)).notes)

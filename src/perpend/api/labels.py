@@ -1,12 +1,14 @@
 """Which column names the rows, and which columns are variables."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from perpend.api.inputs import Names, find_column, find_columns
+from perpend.arrays import Bools
 from perpend.errors import InputError
 from perpend.phrases import listed
 
@@ -59,6 +61,19 @@ def label_rows(
         name = None if _UNNAMED.fullmatch(str(label)) else label
         frame = frame.set_axis(pd.Index(frame[label]).rename(name))
     return Labelled(frame, [name for name in frame.columns if name not in aside], label, notes)
+
+
+def rows_named(option: str, given: Names, labels: pd.Index) -> Bools:
+    """Mark the rows with the `given` labels, which may be typed as text."""
+    named = np.zeros(len(labels), dtype=bool)
+    for label in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        rows = labels.isin([label])
+        if not rows.any() and not (rows := labels.map(str) == str(label).strip()).any():
+            raise InputError(
+                f"{option} names {label!r}, which is not a row. The rows are {listed(labels, 5)}."
+            )
+        named |= rows
+    return named
 
 
 def named_like_identifier(name: Hashable) -> bool:

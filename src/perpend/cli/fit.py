@@ -31,6 +31,7 @@ def fit(
     solver: Literal["auto", "qr", "svd", "normal"] = "auto",
     label: str | None = None,
     ignore: tuple[str, ...] = (),
+    exclude: tuple[str, ...] = (),
     predict: Path | None = None,
     invert: tuple[float, ...] = (),
     test: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
@@ -60,6 +61,7 @@ def fit(
         solver: How it is minimised. auto is the fastest that is accurate.
         label: The column that names the rows.
         ignore: A column that the formula's dot should not include. Repeatable.
+        exclude: A row to leave out, by the label or number that the notes give it. Repeatable.
         predict: A table of new rows to predict. Its columns are matched by name.
         invert: A reading of the response, for which to find the predictor. Repeatable.
         test: A hypothesis on the coefficients, such as "a = b". Repeatable.
@@ -97,6 +99,7 @@ def fit(
         "solver": solver,
         "label": label,
         "ignore": ignore,
+        "exclude": exclude or None,
         "baseline": dict(pair.split("=", 1) for pair in baseline),
     }
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from perpend.api.fit.source import ZERO_WEIGHT, Omissions, Source
+from perpend.api.fit.source import Source
 from perpend.phrases import agreeing, counted, listed, named
 from perpend.regression.checks import Findings, Pattern
 from perpend.regression.huber import MOST_STEPS
@@ -32,7 +32,7 @@ def write_notes(fit: "Fit", findings: Findings | None) -> Iterator[str]:
     else:
         yield from _patterns(fit, findings)
         yield from _unusual_rows(fit)
-    yield from _left_out(fit._source.omissions(), fit.n)
+    yield from _left_out(fit._source, fit.n)
     yield from _near_dependence(fit)
     yield from _on_method(fit)
     yield from fit._source.notes
@@ -122,10 +122,10 @@ def _unusual_rows(fit: "Fit") -> Iterator[str]:
     errors = [f"the {fit.errors} errors"] if fit.errors in ("HC2", "HC3") else []
     undefined = listed(["deletion measures", "PRESS", *errors])
     remarks = {
-        "outlier": "far from the fit, beyond what chance explains. Check for a mistake, or set "
-        "method to huber",
+        "outlier": "far from the fit, beyond what chance explains. Check for a mistake, then "
+        "correct or exclude {them}; or set method to huber",
         "influential": "of high influence (Cook's distance above 1). Compare with a fit that "
-        "leaves {them} out",
+        "has {them} under exclude",
         "high_leverage": "of high leverage: far from the others in the predictors, so that the "
         "fit follows {them}, right or wrong. Check the values",
     }
@@ -143,16 +143,17 @@ def _unusual_rows(fit: "Fit") -> Iterator[str]:
             )
 
 
-def _left_out(omitted: Omissions, used: int) -> Iterator[str]:
+def _left_out(source: Source, used: int) -> Iterator[str]:
+    omitted = source.omissions()
     for reasons, rows in omitted.rows.items():
         were = agreeing(rows, "was", "were")
         yield f"{named('Row', rows)} {were} left out: {listed(reasons)}."
     count, total = omitted.count, omitted.count + used
-    weightless = sum(len(rows) for why, rows in omitted.rows.items() if ZERO_WEIGHT in why)
-    if count - weightless > _MANY_GAPS * total:
+    gaps = {f"no {name}" for name in source.kinds}  # Filling a response would add nothing.
+    if sum(len(rows) for why, rows in omitted.rows.items() if {*why} <= gaps) > _MANY_GAPS * total:
         yield (
-            f"In all, {count:,} of {total:,} rows were left out. To keep those with gaps, fit "
-            "fill(data, draws=20), or on the command line set fill."
+            f"In all, {count:,} of {total:,} rows were left out. To keep those that lack only a "
+            "predictor, fit fill(data, match=model_columns, draws=20), or use perpend fit --fill."
         )
 
 

@@ -205,10 +205,13 @@ def per_row(option: str, given: PerRow, count: int, index: pd.Index | None) -> p
 
 
 def screen(
-    gaps: Mapping[str, Bools], weights: pd.Series | None, cluster: pd.Series | None
+    gaps: Mapping[str, Bools],
+    weights: pd.Series | None,
+    cluster: pd.Series | None,
+    excluded: Bools | None = None,
 ) -> tuple[Ints | None, dict[str, Ints], Floats | None, Ints | None]:
     """Return what `sift` does for a whole table, and the numbers of the used rows' clusters."""
-    used, left_out, precisions = sift(gaps, weights, cluster)
+    used, left_out, precisions = sift(gaps, weights, cluster, excluded)
     if used is not None and not len(used):
         raise no_row_left({why: len(rows) for why, rows in left_out.items()})
     groups = None
@@ -219,13 +222,18 @@ def screen(
 
 
 def sift(
-    gaps: Mapping[str, Bools], weights: pd.Series | None, cluster: pd.Series | None
+    gaps: Mapping[str, Bools],
+    weights: pd.Series | None,
+    cluster: pd.Series | None,
+    excluded: Bools | None = None,
 ) -> tuple[Ints | None, dict[str, Ints], Floats | None]:
     """Return the rows to use or `None` for all, the others by reason, and the first's weights.
 
     `gaps` marks the empty cells of each column that has any.
     """
     marks = {f"no {name}": empty for name, empty in gaps.items()}
+    if excluded is not None:
+        marks["a label under exclude"] = excluded
     values = None
     if weights is not None:
         values = _weights(weights)

@@ -92,6 +92,10 @@ def _refuse_options(options: Options, roles: Roles) -> None:
             f"Covariance newey-west needs the rows in one run, {blocks}. "
             "Set cluster to a column of long periods, or fit a table in memory."
         )
+    if roles.exclude is not None:
+        raise CannotStreamError(
+            f"exclude needs all the rows' labels, {blocks}. Give those rows a weight of 0."
+        )
     for option, given in (("weights", roles.weights), ("cluster", roles.cluster)):
         if given is not None and not is_name(given):
             raise CannotStreamError(

@@ -28,7 +28,7 @@ from perpend.api.fit.source import (
     screen,
 )
 from perpend.api.inputs import Data, Names, as_table, find_column
-from perpend.api.labels import Labelled, label_rows
+from perpend.api.labels import Labelled, label_rows, rows_named
 from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.phrases import agreeing, listed
@@ -42,13 +42,14 @@ from perpend.regression.rows import HeldRows
 
 @dataclass(frozen=True)
 class Roles:
-    """The options of `fit` that give columns a part to play."""
+    """The options of `fit` that give columns and rows a part to play."""
 
     weights: PerRow
     cluster: PerRow
     baseline: Mapping[Hashable, object] | None
     label: Hashable | None
     ignore: Names
+    exclude: Names
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,8 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
     cluster = _role("cluster", roles.cluster, labelled.frame, frame.index)
     suspects = [name for name, values in columns.items() if not surely_finite(values)]
     gaps = {name: gaps_in(columns[name]) for name in suspects}
-    used, left_out, precisions, clusters = screen(gaps, weights, cluster)
+    excluded = None if roles.exclude is None else rows_named("exclude", roles.exclude, index)
+    used, left_out, precisions, clusters = screen(gaps, weights, cluster, excluded)
 
     labels = index if used is None else index[used]
     if used is not None:

@@ -37,6 +37,7 @@ def fit(
     solver: str = "auto",
     label: Hashable | None = None,
     ignore: Names = None,
+    exclude: Names = None,
 ) -> Fit:
     """Fit a linear model: `fit("y ~ x + g", table)`, or `fit(X, y)`.
 
@@ -60,16 +61,19 @@ def fit(
         solver: "auto" is the fastest that is accurate. "qr", "svd" and "normal" are to compare.
         label: The column that names the rows, or False for none.
         ignore: Columns that the dot of a formula, or a table X, should not include.
+        exclude: Rows to leave out, by the labels that the notes and `rows` give them.
     """
     if isinstance(data, Result):
         from perpend.api.pooled import pool_fits
 
+        if exclude is not None:
+            raise InputError("exclude cannot undo what a row has donated. Drop it before filling.")
         same: dict[str, Any] = {k: v for k, v in locals().items() if k in _OPTIONS}
         return cast(Fit, pool_fits(data, partial(fit, formula, **same), level=level))
 
     covariance = choose_covariance(covariance, cluster, lags)
     options = Options(method, solver, covariance, lags, penalty, scale, level)
-    roles = Roles(weights, cluster, baseline, label, ignore)
+    roles = Roles(weights, cluster, baseline, label, ignore, exclude)
     with _computing():
         if is_dask(formula) or is_dask(data) or (isinstance(formula, str) and is_large(data)):
             from perpend.api.fit.streaming import fit_large
@@ -96,7 +100,7 @@ def _computing() -> Iterator[None]:
 def _fit_held(
     model: str | Data, data: Data, intercept: bool, roles: Roles, options: Options
 ) -> Fit:
-    plain = roles.label is None and roles.ignore is None and roles.baseline is None
+    plain = all(role is None for role in (roles.label, roles.ignore, roles.baseline, roles.exclude))
     if (x := _as_matrix(model) if plain else None) is None:
         return estimate(from_table(model, data, intercept, roles), options)
     arrays = partial(from_arrays, x, data, intercept, roles.weights, roles.cluster)
