@@ -220,6 +220,14 @@ def bench_shapes():
         yield _race(name, make(rows), "sammon", "s_gd2", peer, ours=ours, measure=measure)
 
 
+def bench_one_descent():
+    """Small maps without the search for the lowest minimum, which is what the peer does."""
+    ours = partial(_perpend, start="classical")
+    for rows in _SIZES[:2]:
+        table = map_data.ratings(rows)
+        yield _race("one descent", table, "sammon", "s_gd2", _s_gd2, slack=np.inf, ours=ours)
+
+
 def bench_estimators():
     from sklearn.decomposition import PCA
 

@@ -53,7 +53,7 @@ def bench_arrays():
 
     table = pl.DataFrame(x).with_columns(y=y)
     report = polars_ds.lin_reg_report(*table.columns[:-1], target="y", add_bias=True)
-    theirs, answer = timed(lambda: table.select(report).to_series().struct.unnest())
+    theirs, answer = timed(lambda: table.select(report).to_series().struct.unnest(), budget=10)
     answer = np.roll(answer.select("beta", "std_err").to_numpy(), 1, axis=0)
     yield Row(work, "polars-ds lin_reg_report", ours, theirs, 2, **agreement(terms, answer))
 

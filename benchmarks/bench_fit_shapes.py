@@ -14,7 +14,8 @@ from benchmarks.harness import Row, timed, timed_python
 def beside(work, peer, ours, theirs, repeats=5):
     """Time two functions that should return the same numbers."""
     ours()
-    (our_time, answer), (their_time, theirs) = (timed(f, repeats=repeats) for f in (ours, theirs))
+    our_time, answer = timed(ours, repeats=repeats)
+    their_time, theirs = timed(theirs, repeats=repeats, budget=5)
     return Row(work, peer, our_time, their_time, 2, **agreement(answer, theirs))
 
 

@@ -109,6 +109,9 @@ def _as_frame(data: Data) -> pd.DataFrame:
             f"A {type(data).__name__} is not a table. "
             "Pass a pandas, polars or Arrow table, a NumPy array or a path."
         )
+    if table.implementation in (nw.Implementation.POLARS, nw.Implementation.PYARROW):
+        shared: pd.DataFrame = data.to_pandas(split_blocks=True)  # Numbers are not copied.
+        return shared
     return table.to_pandas()
 
 

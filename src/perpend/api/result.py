@@ -7,6 +7,8 @@ import pandas as pd
 
 from perpend.summary import Summary
 
+_TABLES = (pd.DataFrame, pd.Series)
+
 
 class Result(ABC):
     """A result that can be printed, shown in a notebook and written to a file.
@@ -28,8 +30,8 @@ class Result(ABC):
 
         def __getattribute__(self, name: str) -> object:
             """Hand out each table as a lazy copy, so that editing it leaves the result as it is."""
-            value = super().__getattribute__(name)
-            return value.copy(deep=False) if isinstance(value, pd.DataFrame | pd.Series) else value
+            value = object.__getattribute__(self, name)
+            return value.copy(deep=False) if isinstance(value, _TABLES) else value
 
     def for_picture(self, kind: str | None = None) -> "Result":
         """Return the result that the picture `kind`, or those offered unasked, are drawn from."""

@@ -90,7 +90,8 @@ def newey_west(rows: HeldRows, model: Model, lags: int) -> Model:
 def _scores(block: Block, model: Model, power: int = 0) -> Floats:
     """Return qᵢeᵢ/(1 − hᵢ)^(power/2), in units of σ̂."""
     rows = project(block, model)
-    return rows.q * (rows.residual / model.sigma / redundancy(rows.leverage) ** (power / 2))
+    sizes = rows.residual / model.sigma / redundancy(rows.leverage) ** (power / 2)
+    return np.multiply(rows.q, sizes, out=rows.q)
 
 
 def _squared_scores(block: Block, model: Model, power: int) -> Floats:

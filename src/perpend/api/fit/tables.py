@@ -31,6 +31,7 @@ from perpend.api.inputs import Data, Names, as_table, find_column
 from perpend.api.labels import Labelled, label_rows, rows_named
 from perpend.arrays import Floats
 from perpend.errors import InputError
+from perpend.parallel import map_blocks
 from perpend.phrases import agreeing, listed
 from perpend.regression.anova import Term
 from perpend.regression.formula.design import Design, declared_categories, settle
@@ -156,7 +157,8 @@ def from_table(model: str | Data, data: Data, intercept: bool, roles: Roles) -> 
     columns = {name: read_column(cells[name], kinds[name], sort=sort) for name in cells}
     weights = _role("weights", roles.weights, labelled.frame, frame.index)
     cluster = _role("cluster", roles.cluster, labelled.frame, frame.index)
-    suspects = [name for name, values in columns.items() if not surely_finite(values)]
+    finite = (map if small else map_blocks)(surely_finite, list(columns.values()))
+    suspects = [name for name, sure in zip(columns, finite, strict=True) if not sure]
     gaps = {name: gaps_in(columns[name]) for name in suspects}
     excluded = None if roles.exclude is None else rows_named("exclude", roles.exclude, index)
     used, left_out, precisions, clusters = screen(gaps, weights, cluster, excluded)

@@ -1,7 +1,6 @@
 """The verb `fit`."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any, cast
 
@@ -74,22 +73,13 @@ def fit(
     covariance = choose_covariance(covariance, cluster, lags)
     options = Options(method, solver, covariance, lags, penalty, scale, level)
     roles = Roles(weights, cluster, baseline, label, ignore, exclude)
-    with _computing():
-        if is_dask(formula) or is_dask(data) or (isinstance(formula, str) and is_large(data)):
-            from perpend.api.fit.streaming import fit_large
-
-            return fit_large(formula, data, intercept, roles, options, _fit_held)
-        return _fit_held(formula, data, intercept, roles, options)
-
-
-_OPTIONS = frozenset(fit.__kwdefaults__ or ())
-
-
-@contextmanager
-def _computing() -> Iterator[None]:
     try:
         with serial_blas():
-            yield
+            if is_dask(formula) or is_dask(data) or (isinstance(formula, str) and is_large(data)):
+                from perpend.api.fit.streaming import fit_large
+
+                return fit_large(formula, data, intercept, roles, options, _fit_held)
+            return _fit_held(formula, data, intercept, roles, options)
     except NotFiniteError:
         raise InputError(
             "Some values or weights are too extreme to square, beyond about 1e±150. "
@@ -97,10 +87,13 @@ def _computing() -> Iterator[None]:
         ) from None
 
 
+_OPTIONS = frozenset(fit.__kwdefaults__ or ())
+
+
 def _fit_held(
     model: str | Data, data: Data, intercept: bool, roles: Roles, options: Options
 ) -> Fit:
-    plain = all(role is None for role in (roles.label, roles.ignore, roles.baseline, roles.exclude))
+    plain = roles.label is roles.ignore is roles.baseline is roles.exclude is None
     if (x := _as_matrix(model) if plain else None) is None:
         return estimate(from_table(model, data, intercept, roles), options)
     arrays = partial(from_arrays, x, data, intercept, roles.weights, roles.cluster)
