@@ -134,7 +134,8 @@ def test_later_changes_to_small_inputs_and_to_results_have_no_effect(rng):
     fits = pp.fit(x, y), pp.fit(pd.DataFrame(x, copy=False), y)
     x[:], y[:] = 0, 0
     for fit in fits:
-        fit.rows.iloc[:, :] = 0.0
+        edited = fit.rows
+        edited.iloc[:, :] = 0.0
         assert_allclose(fit.dfbetas, expected)
         assert fit.predictors.to_numpy().all()
 

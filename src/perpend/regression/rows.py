@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from perpend.arrays import Floats, Ints
 from perpend.errors import InputError
 from perpend.kernels import kernel
-from perpend.linear.moments import Block, Moments, Origin, Precision, summarise
+from perpend.linear.moments import PLAIN, Block, Moments, Origin, Precision, summarise
 from perpend.parallel import map_blocks, spans
+from perpend.regression.direct import summarise_columns
 
 Outcome = TypeVar("Outcome")
 
@@ -20,6 +21,8 @@ Outcome = TypeVar("Outcome")
 _BLOCK_CELLS = 250_000
 _LEAST_BLOCK_ROWS = 1000
 _SAMPLE_ROWS = 500
+# BLAS is slow at the cross-product of so few columns.
+_NARROW = 24
 # Block summaries have p² cells. This many cells of them may wait to be merged.
 _WAITING_CELLS = 16_000_000
 
@@ -74,7 +77,13 @@ class HeldRows:
 
     def moments(self, origin: Origin, precision: Precision) -> Moments:
         """Return the merged cross-product of all blocks."""
-        return self.fold(partial(summarise, origin=origin, precision=precision), Moments.merge)
+
+        def work(block: Block) -> Moments:
+            if precision is PLAIN and self.width <= _NARROW:
+                return summarise_columns(list(block.values[1:]), origin, block.weights)
+            return summarise(block, origin, precision)
+
+        return self.fold(work, Moments.merge)
 
     def each(self, work: Callable[[Block], Outcome]) -> Iterator[Outcome]:
         """Yield `work` of every block in order, computed on the thread pool."""
