@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from perpend import InputError
@@ -53,6 +53,7 @@ def texts(draw):
 
 
 @given(texts() | st.text(max_size=40) | st.binary(max_size=40), st.just({}) | OPTIONS)
+@example("sep=;,2024-01-31,\0", {})
 def test_any_file_gives_a_table_or_an_input_error(content, options):
     with suppress(InputError):
         file = read(content, **options)

@@ -72,7 +72,7 @@ def test_solves_and_inverse_match_dense(rows, columns, density, rng):
 def test_correlated_blocks(rng):
     design = random_design(40, 50, rng, 0.04)
     roots = rng.normal(size=(30, 3, 5))
-    weights = sparse.csr_array(sparse.block_diag(list(roots @ roots.mT)))
+    weights = sparse.block_diag(list(map(sparse.csr_array, roots @ roots.mT)), format="csr")
     dense = design.toarray()
     normal = dense.T @ weights @ dense
     i, j = normal.nonzero()

@@ -73,7 +73,8 @@ def _likeliest_separator(lines: list[str]) -> str:
 
     from clevercsv import Sniffer
 
-    sniffed = Sniffer().sniff("\n".join(line[:1000] for line in lines), delimiters=found)
+    sample = "\n".join(line[:1000] for line in lines).replace("\0", "")  # It refuses NUL.
+    sniffed = Sniffer().sniff(sample, delimiters=found)
     return sniffed.delimiter if sniffed and sniffed.delimiter else found[0]
 
 
