@@ -36,6 +36,7 @@ def test_other_headers_of_the_height_difference(header):
         "Station,BS,IS,FS\n" + BOOK,
         "Station,Back,Inter,Fore\n" + BOOK + ",4.497,,4.500\n,,,-0.003\n",
         "Sta;BS (+);FS (-)\nBM;1,700;-\nP;2,300;1,300\nQ;0,497;1,200\nBM;-;2,000\n",
+        "Station,BS,FS\nBM,1.7E+00,n/a\nP,2.3E+00,1.3\nQ,0.497E+00,1.2\nBM,n/a,2.0\n",
         "Point,BS,FS\nBM,1.7,\nP,,1.3\n,2.3,\nQ,,1.2\nQ,0.497,\nBM,,2.0\n",
         "BS,FS,HPC,Remarks\n1.7,,11.7,BM\n2.3,1.3,12.7,P\n0.497,1.2,11.997,Q\n,2.0,,BM\n",
     ],

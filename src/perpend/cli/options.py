@@ -42,11 +42,11 @@ class Reading:
     """The name of a workbook's sheet, or its number from 1."""
     dates: str | None = None
     """The order in dates such as 01/02/2024: day-first or month-first."""
-    gap: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
+    gap: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     """A further spelling of a missing value. May be repeated."""
-    text: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    text: tuple[str, ...] = ()
     """A column to keep as typed. May be repeated."""
-    numeric: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    numeric: tuple[str, ...] = ()
     """A column to read as numbers. May be repeated."""
 
     def options(self) -> "ReadOptions":
@@ -97,7 +97,7 @@ class Scheduler(ExitStack):
 class Output:
     """Options that say where a result goes."""
 
-    output: Annotated[tuple[Path, ...], Parameter(alias="-o", show_default=False)] = ()
+    output: Annotated[tuple[Path, ...], Parameter(alias="-o")] = ()
     """Write a .csv, .tsv, .parquet, .xlsx, .json, .html, .png or .svg file. May be repeated."""
     table: str | None = None
     """Which of the result's tables a .csv, .tsv, .parquet or .xlsx file gets."""

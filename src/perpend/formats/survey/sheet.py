@@ -9,6 +9,7 @@ import pandas as pd
 
 from perpend.arrays import Bools, Floats, Ints
 from perpend.errors import InputError
+from perpend.formats.numbers import GAP
 from perpend.formats.survey.part import LARGEST
 from perpend.formats.survey.values import DASHES, PADDING, number, point_name
 from perpend.phrases import agreeing, listed, named
@@ -19,7 +20,9 @@ SAMPLE = 100
 
 _UNIT = re.compile(r"(.+?)[\W_]+(?:in )?(mm|cm|km|m|ft|gon|deg|cc|arcsec)\W*")
 _CYRILLIC_UNIT = re.compile(r"(?<=[\W_])(мм|см|км|м)(?=\W*$)")
-_FIGURES = re.compile(r"[+−-]?\d+|\D{0,6}\d*[.,]\d+\D{0,6}")  # Also "R 0.650" and "0.650 m".
+# Also "R 0.650" and "0.650 m".
+_FIGURES = re.compile(r"[+−-]?\d+|\D{0,6}\d*[.,]\d+(?:[eE][-+]?\d+)?\D{0,6}")
+_GAP = re.compile(GAP)
 _LATIN = str.maketrans("мск", "mck")
 _POINT = "|point|pt|station|stn|id|name|bm|mark|benchmark"
 _FROM = "from|start|begin|origin|at|station|standpoint|von|от|начало"
@@ -55,6 +58,10 @@ def holds_names(header: str) -> bool:
     """Tell whether a column holds names, which must stay as they were typed."""
     unheaded = {"v1", "v2"}  # What the reader calls the first columns of a file with no header.
     return any(heading(header)[0] in words for words in (FROM, TO, BACKSIGHT, POINT, unheaded))
+
+
+def _unless_gap(text: str) -> str:
+    return "" if not text.strip(DASHES) or _GAP.fullmatch(text) else text
 
 
 @dataclass(frozen=True)
@@ -110,7 +117,7 @@ class Sheet:
         cells = self.frame[header].dropna().head(SAMPLE)
         if cells.dtype.kind in "iuf":
             return len(cells) > 0
-        texts = [text for cell in cells if (text := str(cell).strip(PADDING + DASHES))]
+        texts = [text for cell in cells if (text := _unless_gap(str(cell).strip(PADDING)))]
         return 2 * sum(_FIGURES.fullmatch(text) is not None for text in texts) > len(texts)
 
     def check_plan(self, used: Collection[Hashable], measurement: str) -> None:
@@ -157,7 +164,7 @@ class Sheet:
             values = column.to_numpy(np.float64, copy=True, na_value=np.nan)
         else:
             position, texts = self.numerals(header)
-            texts = [text if text.strip(DASHES) else "" for text in texts]
+            texts = list(map(_unless_gap, texts))
             values = np.array([number(text) for text in texts], float)[position]
             self.refuse_cell(header, np.isnan(values) & np.array(texts, bool)[position], "a number")
         self.refuse_cell(header, np.abs(values) > LARGEST, "a number of a usual size")
