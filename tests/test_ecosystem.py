@@ -133,3 +133,18 @@ def test_editing_a_table_leaves_its_result_alone(verb, name):
     table["mine"] = 1
     assert getattr(result, name).equals(before)
     assert result.verdict in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize("wrap", [pl.DataFrame, pa.table])
+def test_a_filling_keeps_none_of_the_arrays_behind_a_table(wrap):
+    a, b = np.array([1.0, np.nan, 3, 4]), np.array([1.0, 1.5, 3, 5])
+    filling = pp.fill(wrap({"a": a, "b": b}))
+    a[:] = b[:] = 0
+    for table in filling.table, filling.frame:
+        assert np.array([table["a"], table["b"]]).tolist() == [[1, 1, 3, 4], [1, 1.5, 3, 5]]
+
+
+def test_arrow_string_views_are_filled_and_stay_views():
+    words = pa.array(["a", None, "b", "b"], pa.string_view())
+    filled = pp.fill(pa.table({"x": [1.0, 1.5, 3, 5], "word": words})).table["word"]
+    assert (filled.to_pylist(), filled.type) == (["a", "a", "b", "b"], words.type)

@@ -43,8 +43,8 @@ class Given:
             array = _copied(self.native)
             frame = as_table(array).frame.set_axis(self.frame.columns, axis=1)
             return replace(self, frame=frame, native=array)
-        if _is_polars(self.native):
-            return replace(self, native=self.native.clone())
+        if self.native is not None:  # A polars or Arrow table may lie in a NumPy array's memory.
+            return replace(self, frame=self.frame.copy(), native=_copied_table(self.native))
         return self if self.file else replace(self, frame=self.frame.copy())
 
     def as_pandas(self, patches: Patches, flags: Flags) -> pd.DataFrame:
@@ -149,6 +149,16 @@ def _in_one_type(column: pd.Series, values: pd.Series) -> tuple[pd.Series, pd.Se
     return column, values
 
 
+def _copied_table(table: Any) -> Any:
+    if _is_polars(table):
+        return table[np.arange(len(table))]
+
+    import pyarrow as pa
+
+    columns = [pa.concat_arrays(each.chunks) if each.chunks else each for each in table.columns]
+    return pa.table(columns, schema=table.schema)
+
+
 def _as_arrow(table: Any, patches: Patches, flags: Flags) -> Any:
     import pyarrow as pa
 
@@ -160,7 +170,9 @@ def _as_arrow(table: Any, patches: Patches, flags: Flags) -> Any:
         except pa.ArrowException:  # New rows whose column is empty, or whole where donors are not.
             column = column.cast(donated.type)
         parts = [*column.chunks, *getattr(donated, "chunks", [donated])]
-        whole = pa.concat_arrays(parts).take(_places(len(column), rows))
+        whole = pa.concat_arrays(parts)
+        plain = whole.cast(pa.large_string()) if pa.types.is_string_view(whole.type) else whole
+        whole = plain.take(_places(len(column), rows)).cast(whole.type)  # A view cannot be taken.
         table = table.set_column(place, table.field(place).with_type(whole.type), whole)
     for name, filled in flags.items():
         table = table.append_column(name, pa.array(filled))
