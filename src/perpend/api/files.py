@@ -1,11 +1,12 @@
 """Reading a table, and writing a result."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from perpend.api.inputs import as_list
 from perpend.api.result import Result
 from perpend.errors import InputError
 from perpend.formats.table import Location, ReadOptions, read_file
@@ -60,8 +61,7 @@ def read_table(
 
 
 def _words(given: object) -> tuple[str, ...]:
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return tuple(map(str, several))
+    return tuple(map(str, as_list(given)))
 
 
 def write(

@@ -132,11 +132,15 @@ def find_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable:
 
 def find_columns(names: Names, columns: Iterable[Hashable]) -> list[Hashable]:
     """Return the columns that one name, several or `None` ask for, each once."""
-    if names is None:
-        return []
-    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     columns = list(columns)
-    return list(dict.fromkeys(find_column(name, columns) for name in several))
+    return list(dict.fromkeys(find_column(name, columns) for name in as_list(names)))
+
+
+def as_list(given: object) -> list[Any]:
+    """Return an option that takes one value, several or `None` as a list."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _folded(name: Hashable) -> str:

@@ -1,13 +1,14 @@
 """Which column names the rows, and which columns are variables."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from perpend.api.inputs import Names, find_column, find_columns
+from perpend.api.inputs import Names, as_list, find_column, find_columns
 from perpend.arrays import Bools
 from perpend.errors import InputError
 from perpend.phrases import listed
@@ -65,10 +66,10 @@ def label_rows(
 
 def rows_named(option: str, given: Names, labels: pd.Index) -> Bools:
     """Mark the rows with the `given` labels, which may be typed as text."""
-    named = np.zeros(len(labels), dtype=bool)
-    for label in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+    named, texts = np.zeros(len(labels), dtype=bool), cache(lambda: labels.map(str))
+    for label in as_list(given):
         rows = labels.isin([label])
-        if not rows.any() and not (rows := labels.map(str) == str(label).strip()).any():
+        if not rows.any() and not (rows := texts() == str(label).strip()).any():
             raise InputError(
                 f"{option} names {label!r}, which is not a row. The rows are {listed(labels, 5)}."
             )

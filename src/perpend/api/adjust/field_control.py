@@ -12,6 +12,7 @@ import pandas as pd
 
 from perpend.api.adjust.field_options import ByPoint, FieldOptions
 from perpend.api.adjust.names import positions
+from perpend.api.inputs import as_list
 from perpend.arrays import Floats
 from perpend.errors import InputError
 from perpend.formats.survey.kinds import HEIGHTS
@@ -26,10 +27,7 @@ T = TypeVar("T")
 
 def items(given: ByPoint) -> list[str]:
     """Return an option that takes one name or several as a list."""
-    if given is None:
-        return []
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [point_name(item) for item in (given if several else [given])]
+    return [point_name(item) for item in as_list(given)]
 
 
 def entries(option: str, given: ByPoint) -> dict[str, object]:
@@ -51,8 +49,8 @@ def groups(given: ByPoint) -> list[list[str]]:
     """Return the sets of names that `join` asks for: "A=B", {"A": "B"} or [("A", "B")]."""
     if isinstance(given, Mapping):
         given = [[name, *items(others)] for name, others in given.items()]
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else items(given)
-    return united(items(item.split("=") if isinstance(item, str) else item) for item in several)
+    sets = (item.split("=") if isinstance(item, str) else item for item in as_list(given))
+    return united(map(items, sets))
 
 
 def united(sets: Iterable[list[T]]) -> list[list[T]]:

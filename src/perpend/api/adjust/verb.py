@@ -12,7 +12,7 @@ from perpend.api.adjust.result import Adjustment
 from perpend.api.adjust.sources import Survey, read_survey
 from perpend.api.adjust.suspects import FIXED, suspect_sentence
 from perpend.api.adjust.tables import KIND_NAMES
-from perpend.api.inputs import Data, Names
+from perpend.api.inputs import Data, Names, as_list
 from perpend.arrays import Bools, Ints
 from perpend.errors import InputError, check_between, check_choice
 from perpend.formats.table import ReadOptions
@@ -215,10 +215,7 @@ def _refuse_obstacle(attempt: Attempt, *, robust: bool) -> None:
 def _excluded(network: Network, exclude: Names) -> Bools:
     excluded = np.zeros(len(network.observations), np.bool_)
     if exclude is not None:
-        ids = (
-            exclude if isinstance(exclude, Iterable) and not isinstance(exclude, str) else [exclude]
-        )
-        ids = list(ids.index if isinstance(ids, pd.DataFrame) else ids)
+        ids = as_list(exclude.index if isinstance(exclude, pd.DataFrame) else exclude)
         for name in ids:
             if str(name).startswith(FIXED) and name not in network.observations.ids:
                 raise InputError(
